@@ -1,0 +1,45 @@
+"""The public names. Each is imported on first use, so that the command line starts at once."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from .errors import ChatopsError as ChatopsError
+    from .say.answer import Answer as Answer
+    from .say.say import Say as Say
+    from .tooling.auth import bearer as bearer
+    from .tooling.auth import oauth2 as oauth2
+    from .tooling.context import Context as Context
+    from .tooling.context import File as File
+    from .tooling.interpreters import Interpreter as Interpreter
+    from .tooling.mcp import mcp as mcp
+    from .tooling.openapi import openapi as openapi
+    from .tooling.param import Param as Param
+    from .tooling.program import run_program as run_program
+    from .tooling.tool import Tool as Tool
+    from .tooling.tool import tool as tool
+
+_HOMES = {
+    "Answer": ".say.answer",
+    "ChatopsError": ".errors",
+    "Context": ".tooling.context",
+    "File": ".tooling.context",
+    "Interpreter": ".tooling.interpreters",
+    "Param": ".tooling.param",
+    "Say": ".say.say",
+    "Tool": ".tooling.tool",
+    "bearer": ".tooling.auth",
+    "mcp": ".tooling.mcp",
+    "oauth2": ".tooling.auth",
+    "openapi": ".tooling.openapi",
+    "run_program": ".tooling.program",
+    "tool": ".tooling.tool",
+}
+__all__ = list(_HOMES)
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> object:
+        if name not in _HOMES:
+            raise AttributeError(f"module 'chatops' has no attribute {name!r}")
+        return getattr(import_module(_HOMES[name], __name__), name)

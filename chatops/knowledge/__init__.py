@@ -1,0 +1,1 @@
+"""The team's documents and people's attachments, read into context."""

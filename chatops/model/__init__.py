@@ -1,0 +1,1 @@
+"""Chat Completions endpoints, and the embedded model that stands in for one."""

@@ -1,0 +1,1 @@
+"""LLM Say: the prompt, the model's stream and the tool loop."""

@@ -1,0 +1,182 @@
+"""Every setting, with its type and default."""
+
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    NonNegativeFloat,
+    NonNegativeInt,
+    PositiveFloat,
+    PositiveInt,
+    SecretStr,
+)
+
+
+def _split(value: object) -> object:
+    return [name.strip() for name in value.split(",") if name.strip()] if isinstance(value, str) else value
+
+
+def _http_url(value: str) -> str:
+    if not value.startswith(("http://", "https://")):
+        raise ValueError("it must start with http:// or https://")
+    return value
+
+
+Names = Annotated[tuple[str, ...], BeforeValidator(_split)]
+Url = Annotated[str, AfterValidator(_http_url)]
+
+TEMPLATE = """{memory.query}
+{memory.character}.
+START CONTEXT BLOCK
+{memory.context}
+END OF CONTEXT BLOCK
+{memory.instructions}. Answer in maximum {memory.output_tokens} tokens."""
+
+
+class Table(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True, coerce_numbers_to_str=True)
+
+
+class Endpoint(Table):
+    """A `[models.NAME]` entry."""
+
+    url: Url | None = None
+    key_env: str | None = None
+    name: str | None = None
+    headers: dict[str, str] = {}
+    extra_body: dict[str, Any] = {}
+    reasoning_tokens: NonNegativeInt | None = None
+    silence_timeout: PositiveFloat | None = None
+    vision: bool | None = None
+    input_price: NonNegativeFloat | None = None
+    output_price: NonNegativeFloat | None = None
+
+
+class Profile(Table):
+    """The settings that a channel may have of its own."""
+
+    model: str | None = None
+    fallback_model: str | None = None
+    character: str = "You are an operations team's assistant in their chat"
+    instructions: str = "Be brief and exact, and say so when you do not know"
+    template: str = TEMPLATE
+    output_tokens: PositiveInt = 400
+    max_tokens: PositiveInt = 4096
+    previous_messages: NonNegativeInt = 10
+    streaming: Literal["none", "words", "sentences"] = "words"
+    memory: Literal["channel", "thread"] = "channel"
+    tool_protocol: Literal["native", "text"] = "native"
+    tool_rounds: PositiveInt = 8
+    follow_ups: bool = True
+    allow: Names | None = None
+    deny: Names = ()
+
+
+class Channel(Profile):
+    """A `[channels."PATTERN"]` entry."""
+
+    tools: Names = ()
+    knowledge: Names = ()
+
+
+class ToolOptions(Table):
+    """A `[tools."PATTERN"]` entry."""
+
+    roles: Names | None = None
+    approvers: Names | None = None
+    confirm: bool | None = None
+    read_only: bool | None = None
+    private: bool | None = None
+    timeout: PositiveFloat | None = None
+    background: bool | None = None
+
+
+class Trigger(Table):
+    """What starts a turn when no person does."""
+
+    channel: Annotated[str, Field(pattern=r"^[a-z]+:.+")]
+    prompt: str
+    approvers: Names = ()
+
+
+class Hook(Trigger):
+    prompt: str = "Triage this alert."
+
+
+class Schedule(Trigger):
+    cron: str
+    timezone: str = "UTC"
+
+
+class Options(Profile):
+    """What `CHATOPS_X` or the key `x` of chatops.toml sets."""
+
+    tools_dir: Path = Path("tools")
+    knowledge_dir: Path = Path("knowledge")
+    knowledge_url: Url | None = None
+    cache_dir: Path = Path(".chatops")
+    local_model: str | None = None
+    silence_timeout: PositiveFloat = 30
+    slack_delivery: Literal["edit", "native"] = "edit"
+    answer_outsiders: bool = False
+    answer_bots: Names = ()
+    approval_seconds: PositiveFloat = 3600
+    question_seconds: PositiveFloat = 900
+    retention_days: PositiveFloat | None = None
+    turns_per_minute: PositiveInt = 60
+    turns_in_flight: PositiveInt = 1000
+    queue_length: PositiveInt = 2000
+    daily_tokens_per_person: PositiveInt | None = None
+    daily_tokens_per_channel: PositiveInt | None = None
+    daily_tokens: PositiveInt | None = None
+    daily_cost_per_person: PositiveFloat | None = None
+    daily_cost_per_channel: PositiveFloat | None = None
+    daily_cost: PositiveFloat | None = None
+    log_level: Literal["debug", "info", "warning", "error"] = "info"
+    api_token: SecretStr | None = None
+    hook_token: SecretStr | None = None
+    metrics_token: SecretStr | None = None
+
+
+class Tables(Table):
+    """What only chatops.toml sets."""
+
+    models: dict[str, Endpoint] = {}
+    channels: dict[str, Channel] = {}
+    tools: dict[str, ToolOptions] = {}
+    roles: dict[str, Names] = {}
+    hooks: dict[str, Hook] = {}
+    schedules: dict[str, Schedule] = {}
+
+
+class Services(Table):
+    """What only the environment sets, under the field's name in capitals."""
+
+    openai_api_key: SecretStr | None = None
+    openai_base_url: Url | None = None
+    database_url: SecretStr = SecretStr("sqlite:///chatops.db")
+    host: str | None = None
+    port: Annotated[int, Field(ge=0, le=65535)] | None = None
+    slack_bot_token: SecretStr | None = None
+    slack_app_token: SecretStr | None = None
+    slack_signing_secret: SecretStr | None = None
+    slack_api_url: Url = "https://slack.com/api/"
+    discord_bot_token: SecretStr | None = None
+    discord_guild_ids: Names = ()
+    discord_api_url: Url = "https://discord.com/api/v10"
+    discord_gateway_url: str = "wss://gateway.discord.gg/"
+    teams_app_id: str | None = None
+    teams_app_password: SecretStr | None = None
+    teams_tenant_id: str | None = None
+    teams_openid_metadata_url: Url = "https://login.botframework.com/v1/.well-known/openidconfiguration"
+    teams_token_url: Url | None = None
+
+
+class Settings(Options, Tables, Services):
+    environment: dict[str, str] = Field(default={}, repr=False)
+    """The process's environment over `.env`: where `key_env` and the tools find their values."""

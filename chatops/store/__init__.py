@@ -1,0 +1,1 @@
+"""What outlives the process: turns, the audit and usage."""

@@ -1,0 +1,29 @@
+"""What a tool may be told about its call, and the file that it may hand back."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import UTC, tzinfo
+
+
+@dataclass(frozen=True)
+class Context:
+    """Annotate a parameter with this to receive it. The model never sees that parameter."""
+
+    user: str = ""
+    """Who asks, such as "slack:U01"."""
+    name: str = ""
+    channel: str = ""
+    """Where, such as "slack:C0123"."""
+    thread: str = ""
+    timezone: tzinfo = UTC
+    progress: Callable[[str], None] = lambda text: None
+    """Shows a line in the answer while the tool runs. Safe to call from any thread."""
+
+
+@dataclass(frozen=True)
+class File:
+    """A result that is uploaded beside the answer. The model gets its name and description."""
+
+    name: str
+    content: bytes
+    description: str = ""

@@ -1,0 +1,38 @@
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+
+SHARED_DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
+SETTINGS = ("CHATOPS_", "OPENAI_", "SLACK_", "DISCORD_", "TEAMS_", "DATABASE_URL", "PORT", "HOST", "DYNO")
+
+
+def lacking(what):
+    """A bare clone skips the test. CI has everything, so there it fails."""
+    (pytest.fail if os.environ.get("CI") else pytest.skip)(f"needs {what}")
+
+
+@pytest.fixture(autouse=True)
+def folder(tmp_path, monkeypatch):
+    """Each test runs in an empty working folder, without the developer's settings or proxies."""
+    monkeypatch.chdir(tmp_path)
+    before = dict(os.environ)
+    for name in before:
+        if name.startswith(SETTINGS) or name.upper().endswith("_PROXY"):
+            del os.environ[name]
+    yield tmp_path
+    os.environ.clear()
+    os.environ.update(before)
+
+
+@pytest.fixture(scope="session")
+def data():
+    """The folder of outside test data."""
+    return SHARED_DATA if SHARED_DATA.is_dir() else lacking("../shared/data")
+
+
+@pytest.fixture(scope="session")
+def program():
+    """Finds a system program by name."""
+    return lambda name: shutil.which(name) or lacking(f"the program {name}")

@@ -1,0 +1,1 @@
+"""The starter tools, one file per service."""
