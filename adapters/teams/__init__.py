@@ -1,0 +1,1 @@
+"""Microsoft Teams: channels, group chats and personal chats."""

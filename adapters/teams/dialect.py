@@ -1,0 +1,35 @@
+"""The Markdown of a Teams message, which may also hold HTML."""
+
+import html
+import re
+from urllib.parse import quote
+
+from chatops.delivery.dialect import Dialect
+
+_MARKUP = re.compile(
+    r"""[\\*~`\[\]] | (?<![^\W_])_ | _(?![^\W_])    # one underscore within a word is inert
+    | ^(?P<before>[ ]*)(?P<mark>[-+=\#](?=[-=\#\s]|$))
+    | ^(?P<number>[ ]*\d+)(?P<stop>[.)])(?=\s)""",
+    re.VERBOSE | re.MULTILINE,
+)
+
+
+def _escaped(found: re.Match[str]) -> str:
+    return f"{found['before'] or found['number'] or ''}\\{found['mark'] or found['stop'] or found[0]}"
+
+
+def escape(text: str) -> str:
+    return _MARKUP.sub(_escaped, html.escape(text, quote=False))
+
+
+def escape_code(text: str) -> str:
+    return re.sub("(?<=``)`", "\u200b`", text)
+
+
+def link(label: str, url: str) -> str:
+    if not url.startswith(("http://", "https://", "mailto:")):
+        return label if label == escape(url) or not url else f"{label} ({escape(url)})"
+    return f"[{label}]({quote(url, safe='%/:?#@!$&+,;=')})"
+
+
+DIALECT = Dialect(40_000, "utf-16", escape, escape_code, link, fence_languages=False)
