@@ -1,0 +1,24 @@
+"""Fills the template's context block from passages."""
+
+from collections.abc import Iterable
+
+from ..conversation import Source
+from .passages import Passage
+
+
+def fill(passages: Iterable[Passage], characters: int) -> tuple[str, list[Source]]:
+    """As many of the best passages as fit, grouped by document, and the documents that they come from."""
+    blocks: dict[Source, str] = {}
+    room = characters
+    for passage in passages:
+        source = Source(passage.path, passage.title, passage.url)
+        addition = f"\n\n{passage.text}"
+        if source not in blocks:
+            addition = f"\n\n[{passage.title} ({passage.path})]\n{passage.text}"
+        if len(addition) > room:
+            if blocks or room <= len(addition) - len(passage.text):
+                break
+            addition = addition[: room - 1] + "…"  # part of the best passage is better than nothing
+        blocks[source] = blocks.get(source, "") + addition
+        room -= len(addition)
+    return "".join(blocks.values()).lstrip("\n"), list(blocks)

@@ -1,0 +1,68 @@
+"""Turns texts into vectors with a small local model. It needs the `local` extra."""
+
+from collections.abc import Sequence
+from functools import cache
+from importlib.util import find_spec
+from typing import TYPE_CHECKING
+
+from ..errors import ChatopsError, MissingExtra
+
+if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import NDArray
+
+MODEL = "Xenova/all-MiniLM-L6-v2"
+DIMENSIONS = 384
+_FILES = ("onnx/model_quantized.onnx", "tokenizer.json")
+
+
+class Embedder:
+    def __init__(self, model_path: str, tokenizer_path: str) -> None:
+        import onnxruntime  # type: ignore[import-untyped]
+        from tokenizers import Tokenizer
+
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = options.inter_op_num_threads = 1
+        options.enable_cpu_mem_arena = False
+        self._session = onnxruntime.InferenceSession(model_path, options, providers=["CPUExecutionProvider"])
+        self._tokenizer = Tokenizer.from_file(tokenizer_path)
+        self._tokenizer.no_padding()
+        self._tokenizer.enable_truncation(256)
+
+    def embed(self, texts: Sequence[str]) -> "NDArray[np.float32]":
+        """One row of unit length for each text. It blocks."""
+        import numpy as np
+
+        rows = np.empty((len(texts), DIMENSIONS), np.float32)
+        # One at a time: no time goes on padding, and the quantized model's result does not depend on a batch.
+        for row, text in zip(rows, texts, strict=True):
+            ids = np.array([self._tokenizer.encode(text[:4000].encode(errors="replace").decode()).ids], np.int64)
+            feed = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
+            row[:] = self._session.run(None, feed)[0][0].mean(axis=0)
+        rows /= np.linalg.norm(rows, axis=1, keepdims=True)
+        return rows
+
+
+def installed() -> bool:
+    return all(map(find_spec, ("huggingface_hub", "numpy", "onnxruntime", "tokenizers")))
+
+
+def cached_files() -> list[str] | None:
+    """The model's files, if they are on this machine already."""
+    from huggingface_hub import try_to_load_from_cache
+
+    paths = [path for name in _FILES if isinstance(path := try_to_load_from_cache(MODEL, name), str)]
+    return paths if len(paths) == len(_FILES) else None
+
+
+@cache
+def load_embedder() -> Embedder:
+    """Blocks, and on first use downloads 23 MB. Raises ChatopsError if it cannot."""
+    if not installed():
+        raise MissingExtra("Searching by meaning", "local")
+    from huggingface_hub import hf_hub_download
+
+    try:
+        return Embedder(*(cached_files() or [hf_hub_download(MODEL, name) for name in _FILES]))
+    except Exception as error:  # the Hub's client and ONNX Runtime share no narrower base
+        raise ChatopsError(f"The embedding model {MODEL} could not be loaded ({type(error).__name__}).") from error

@@ -1,0 +1,31 @@
+"""Reads reStructuredText."""
+
+from docutils.core import publish_parts
+from selectolax.lexbor import LexborHTMLParser
+
+from ..document import Document
+from .html import read_html
+
+_SETTINGS = {
+    # A document may not read other files or addresses, and no docutils.conf may say otherwise.
+    "file_insertion_enabled": False,
+    "raw_enabled": False,
+    "_disable_config": True,
+    # Sphinx's directives are unknown here. Their text is kept, as part of the complaint about them.
+    "report_level": 1,
+    "halt_level": 5,
+    "warning_stream": False,
+    "traceback": True,
+    "doctitle_xform": False,
+    "docinfo_xform": False,
+    "embed_stylesheet": False,
+    "syntax_highlight": "none",
+    "line_length_limit": 1_000_000,
+}
+
+
+def read_rst(source: str) -> Document:
+    page = LexborHTMLParser(publish_parts(source, writer="html5", settings_overrides=_SETTINGS)["body"])
+    for complaint in page.css(".system-messages, .system-message > p"):
+        complaint.remove()
+    return read_html(page.html or "")
