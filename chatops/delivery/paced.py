@@ -1,0 +1,47 @@
+"""The base of the adapters whose platforms limit how often a bot may write."""
+
+from functools import cached_property, partial
+
+from ..adapter import Adapter, Reply, Trail
+from ..conversation import Card, Place
+from ..errors import ChatopsError
+from .courier import Courier
+from .pages import Pages
+from .reply import PacedReply
+from .writer import Writer
+
+
+class PacedAdapter(Adapter):
+    """A subclass sets `writer`. All that it writes then spends one budget."""
+
+    writer: Writer
+
+    @cached_property
+    def _courier(self) -> Courier:
+        return Courier(self.budget)
+
+    @property
+    def rate_limited(self) -> int:
+        """How many writes have been refused with a 429."""
+        return self._courier.rate_limited
+
+    def reply(self, place: Place, trail: Trail) -> Reply:
+        return PacedReply(self._courier, self.writer, place, trail)
+
+    async def show(self, place: Place, card: Card, message_id: str | None = None) -> str:
+        limits = self.writer.limits(place, "edit" if message_id else "post")
+        return await self._courier.insist(limits, partial(self.writer.card, place, card, message_id))
+
+    async def open_thread(self, channel: str, text: str) -> Place:
+        place, pages = Place(channel), Pages(self.writer.dialect)
+        pages.add(text)
+        if not (parts := pages.final()):
+            raise ChatopsError("A thread cannot start with an empty message.")
+        post = partial(self.writer.post, place, parts[0])
+        return self.thread_under(place, await self._courier.insist(self.writer.limits(place, "post"), post))
+
+    def thread_under(self, place: Place, message_id: str) -> Place:
+        return Place(place.channel, thread=message_id)
+
+    async def close(self) -> None:
+        await self._courier.close()
