@@ -1,1 +1,28 @@
 """Chat Completions endpoints, and the embedded model that stands in for one."""
+
+from typing import TYPE_CHECKING
+
+from .contract import Model
+
+if TYPE_CHECKING:
+    from ..settings import Profile, Settings
+
+
+def open_model(settings: "Settings", profile: "Profile") -> Model:
+    """The model that a profile chooses, with its fallback and tool protocol. Nothing starts until it is used."""
+    from .choice import Hosted, choose
+    from .embedded.model import EmbeddedModel
+    from .endpoint import EndpointModel
+    from .fallback import WithFallback
+    from .text_tools import TextTools
+
+    def connect(hosted: Hosted) -> Model:
+        model = EndpointModel(hosted)
+        return TextTools(model) if profile.tool_protocol == "text" else model
+
+    def named(name: str | None) -> Model:
+        chosen = choose(settings, name)
+        return connect(chosen) if isinstance(chosen, Hosted) else EmbeddedModel(chosen, settings.environment, connect)
+
+    first = named(profile.model)
+    return WithFallback(first, named(profile.fallback_model)) if profile.fallback_model else first

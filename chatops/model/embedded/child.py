@@ -1,0 +1,64 @@
+"""The child process: it fetches a model and serves it on loopback until its stdin closes."""
+
+import json
+import os
+import sys
+import threading
+from pathlib import Path
+from typing import Any
+
+from ...errors import ChatopsError
+from .process import KEY_VARIABLE
+from .remedies import CHAT_TEMPLATE
+
+
+def main(source: str | None) -> None:
+    watcher = threading.Thread(target=_end_with_parent, daemon=True)
+    watcher.start()
+    reports = os.dup(1)
+    os.dup2(2, 1)  # what a library prints is no report
+
+    def report(**fields: object) -> None:
+        os.write(reports, json.dumps(fields).encode() + b"\n")
+
+    try:
+        import xllamacpp  # type: ignore[import-untyped]
+
+        from .files import cache_folder, resolve
+
+        model = resolve(source)
+        log = cache_folder() / "server.log"
+        report(failure=f"The embedded model {model.name} could not be loaded. The reason is in {log}.")
+        with log.open("w") as output:
+            os.dup2(output.fileno(), 1)
+            os.dup2(output.fileno(), 2)
+        server = _serve(xllamacpp, Path(model.path), CHAT_TEMPLATE if model.is_smol else "")
+    except ChatopsError as error:
+        report(failure=str(error))
+    except Exception as error:
+        report(failure=f"The embedded model could not start: {' '.join(str(error).split()).rstrip('.')}.")
+    else:
+        report(url=f"{server.listening_address}/v1", name=model.name, chooses_apart=model.is_smol)
+        watcher.join()
+    os._exit(1)
+
+
+def _end_with_parent() -> None:
+    os.read(0, 1)
+    os._exit(0)  # the server has no way to be stopped
+
+
+def _serve(xllamacpp: Any, path: Path, chat_template: str) -> Any:
+    params = xllamacpp.CommonParams()
+    params.model.path, params.chat_template = str(path), chat_template
+    params.hostnames, params.port, params.api_keys = ["127.0.0.1"], 0, [os.environ[KEY_VARIABLE]]
+    params.n_ctx, params.n_parallel, params.cache_ram_mib = 4096, 1, 512
+    params.ui, params.endpoint_slots, params.verbosity = False, False, 1
+    if hasattr(os, "sched_getaffinity"):  # elsewhere llama.cpp's own count is right
+        cores = min(len(os.sched_getaffinity(0)), params.cpuparams.n_threads if params.cpuparams.n_threads > 0 else 16)
+        params.cpuparams.n_threads = params.cpuparams_batch.n_threads = cores
+    return xllamacpp.Server(params)
+
+
+if __name__ == "__main__":
+    main(sys.argv[1] or None)

@@ -1,0 +1,101 @@
+"""Keeps the child process that serves a model, for all event loops of this process."""
+
+import asyncio
+import atexit
+import json
+import logging
+import os
+import secrets
+import subprocess
+import sys
+import threading
+from collections.abc import Mapping
+from concurrent.futures import Future
+from dataclasses import dataclass, field
+from importlib.util import find_spec
+
+from ...errors import MissingExtra
+from ..contract import ModelError
+
+log = logging.getLogger(__name__)
+KEY_VARIABLE = "EMBEDDED_MODEL_KEY"
+
+
+@dataclass(frozen=True)
+class Serving:
+    process: "subprocess.Popen[bytes]"
+    key: str = field(repr=False)
+    url: str
+    name: str
+    chooses_apart: bool
+    """It has our chat template, with which choosing tools and answering are separate steps."""
+
+
+class Server:
+    def __init__(self, source: str | None, environment: Mapping[str, str]) -> None:
+        self._source, self._environment = source, environment
+        self._lock = threading.Lock()
+        self._started: Future[Serving] | None = None
+        self._process: subprocess.Popen[bytes] | None = None
+        self.requests = 0
+        atexit.register(self.stop)
+
+    async def serving(self) -> Serving:
+        """Starts the server if it is not running: the first time, or because it died."""
+        with self._lock:
+            if not (self._started and self._process and self._process.poll() is None):
+                self._started = self._start()
+            started = self._started
+        return await asyncio.wrap_future(started)
+
+    def stop(self) -> None:
+        if self._process:
+            with self._process as process:
+                process.kill()
+
+    def _start(self) -> Future[Serving]:
+        if self._started and self._started.done() and not self._started.exception():
+            log.warning("The embedded model had stopped. Starting it again.")
+        self.stop()
+        key = secrets.token_urlsafe()
+        # It ends when its stdin closes, however we end. In a session of its own, our Ctrl-C does not reach it.
+        process = self._process = subprocess.Popen(
+            [sys.executable, "-P", "-m", f"{__package__}.child", self._source or ""],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            env={**self._environment, **os.environ, KEY_VARIABLE: key},
+            start_new_session=True,
+        )
+        started: Future[Serving] = Future()
+        started.set_running_or_notify_cancel()  # so that one waiter's cancellation does not fail the others
+        # A daemon, or leaving the program would wait for the download.
+        threading.Thread(target=_await_report, args=(process, key, started), daemon=True).start()
+        return started
+
+
+def _await_report(process: "subprocess.Popen[bytes]", key: str, started: Future[Serving]) -> None:
+    """The child reports in lines of JSON: what to say should it fail from here on, and at last its address."""
+    assert process.stdout
+    failure = "The embedded model stopped while it was being prepared."
+    with os.fdopen(os.dup(process.stdout.fileno()), "rb") as lines:
+        for line in lines:
+            report = json.loads(line)
+            if "url" in report:
+                started.set_result(Serving(process, key, **report))
+                return
+            failure = report["failure"]
+    process.wait()
+    started.set_exception(ModelError(failure))
+
+
+_servers: dict[str | None, Server] = {}
+
+
+def server_for(source: str | None, environment: Mapping[str, str]) -> Server:
+    if source not in _servers:
+        if not all(map(find_spec, ("xllamacpp", "gguf", "huggingface_hub", "onnxruntime", "platformdirs"))):
+            raise MissingExtra(
+                "With neither OPENAI_API_KEY nor OPENAI_BASE_URL set, the embedded model serves. It", "local"
+            )
+        _servers[source] = Server(source, environment)
+    return _servers[source]

@@ -1,0 +1,78 @@
+"""Turns a response's bytes, however they are cut, into its JSON events."""
+
+import json
+from collections.abc import Iterator
+from typing import Any
+
+import orjson
+
+from .faults import Fault, broken_off, reported
+
+
+class Events:
+    """Server-sent events, or one JSON document from an endpoint that does not stream."""
+
+    def __init__(self) -> None:
+        self.done = False
+        self._line: list[bytes] = []
+        self._data: list[bytes] = []
+        self._document: list[bytes] = []
+        self._streams = self._failing = False
+
+    def feed(self, data: bytes) -> Iterator[Any]:
+        if self._line:
+            self._line.append(data)
+            if b"\n" not in data and b"\r" not in data:
+                return
+            data, self._line = b"".join(self._line), []
+        lines = data.splitlines(keepends=True)
+        if lines and not data.endswith(b"\n"):
+            self._line.append(lines.pop())
+        for line in lines:
+            if line.startswith(b"data:"):
+                self._streams = True
+                if self._data or self._failing:
+                    self._data.append(line[5:])
+                    continue
+                try:
+                    # Nearly every event is one line, and some endpoints leave out the blank line after it.
+                    event = orjson.loads(line[5:])
+                except orjson.JSONDecodeError:
+                    if line[5:].strip() == b"[DONE]":
+                        self.done = True
+                        return
+                    self._data.append(line[5:])
+                else:
+                    yield event
+            elif line.isspace():
+                if self._data:
+                    yield self._gathered()
+            elif line.startswith(b"event:"):
+                self._failing = line[6:].strip() == b"error"
+            elif not self._streams and not line.startswith((b":", b"id:", b"retry:")):
+                self._document.append(line)
+
+    def finish(self) -> Iterator[Any]:
+        """At the clean end of the body."""
+        if not self.done:
+            yield from self.feed(b"\n\n")
+        if self._streams:
+            return
+        if not self._document:
+            raise Fault("sent an empty response")
+        try:
+            yield orjson.loads(b"".join(self._document))
+        except orjson.JSONDecodeError:
+            raise Fault("sent something other than a chat completion, so check its URL", attempts=1) from None
+
+    def _gathered(self) -> Any:
+        text, self._data = b"".join(self._data).decode(errors="replace").strip(), []
+        try:
+            event = json.loads(text)  # unlike orjson, it takes half of a surrogate pair
+        except ValueError:
+            if text.startswith("{"):
+                raise broken_off() from None
+            event = text
+        if self._failing:
+            raise reported(event)
+        return event

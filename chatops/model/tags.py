@@ -1,0 +1,69 @@
+"""Takes tagged blocks, such as reasoning, out of text that arrives in arbitrary chunks."""
+
+import re
+
+
+class Blocks:
+    """Passes on the text outside the blocks, holding back what may turn out to be a tag."""
+
+    def __init__(self, *names: str) -> None:
+        self._tags = [f"<{slash}{name}>" for name in names for slash in ("", "/")]
+        self._tag = re.compile("|".join(self._tags))
+        self._held = self._blank = ""
+        self._started = self._inside = self._line_open = self._trim = False
+        self._backticks = 0
+        self.blocks: list[list[str]] = []
+        """The pieces of each block's content."""
+
+    def opens(self, in_code: bool) -> bool:
+        """Whether a tag outside any block counts as one."""
+        return not in_code
+
+    def closes(self) -> bool:
+        """Whether a closing tag ends the last block."""
+        return True
+
+    def keep(self, content: str) -> None:
+        self.blocks[-1].append(content)
+
+    def feed(self, text: str) -> str:
+        if "<" not in text and not self._held:
+            return self._pass(text)
+        text, shown, start = self._held + text, [], 0
+        for tag in self._tag.finditer(text):
+            shown.append(self._pass(text[start : tag.start()]))
+            start, closing = tag.end(), tag[0][1] == "/"
+            if not (closing and self.closes() if self._inside else self.opens(self._backticks % 2 == 1)):
+                shown.append(self._pass(tag[0]))
+            elif closing:
+                self._inside, self._blank, self._trim = False, "", not self._line_open
+            else:
+                self._inside = True
+                self.blocks.append([])
+        last = text.rfind("<", start)
+        end = last if last >= 0 and any(tag.startswith(text[last:]) for tag in self._tags) else len(text)
+        self._held = text[end:]
+        return "".join(shown) + self._pass(text[start:end])
+
+    def finish(self, whole: bool) -> str:
+        """What was held back. Where the text was cut short, that is the start of a tag."""
+        held, self._held = self._held, ""
+        return self._pass(held) if whole and not self._inside and len(held) < 3 else ""
+
+    def _pass(self, text: str) -> str:
+        if self._inside:
+            self.keep(text)
+            return ""
+        if self._trim:
+            text = text.lstrip()
+            self._trim = not text
+        if not self._started:
+            # Leading space waits for a word: it may lead up to a block, or be all that comes.
+            if not text or text.isspace():
+                self._blank += text
+                return ""
+            text, self._started = self._blank + text, True
+        if text:
+            self._backticks += text.count("`")
+            self._line_open = text[-1] != "\n"
+        return text
