@@ -1,0 +1,85 @@
+"""Loads the team's tools from their folder."""
+
+import asyncio
+import logging
+import os
+from collections.abc import AsyncIterator, Iterator
+from contextlib import AsyncExitStack, asynccontextmanager
+from fnmatch import fnmatchcase
+from pathlib import Path
+from traceback import extract_tb
+
+from ..errors import ChatopsError
+from ..settings import Settings
+from .modules import FolderModules
+from .tool import Tool
+from .toolset import ToolSet, gather_tools
+
+log = logging.getLogger(__name__)
+
+
+@asynccontextmanager
+async def load_tools(settings: Settings) -> AsyncIterator[list[Tool]]:
+    """The folder's tools, with the options of chatops.toml. Their sets stay open until the block ends."""
+    for name, value in settings.environment.items():
+        os.environ.setdefault(name, value)
+    async with AsyncExitStack() as stack:
+        items: list[Tool | ToolSet] = []
+        if files := _tool_files(settings):
+            modules = FolderModules(settings.tools_dir)
+            stack.callback(modules.close)
+            items = await asyncio.to_thread(lambda: [item for file in files for item in _load(modules, file)])
+        for toolset in {id(item): item for item in items if isinstance(item, ToolSet)}.values():
+            stack.push_async_callback(toolset.close)
+        yield _with_options(await gather_tools(items), settings)
+
+
+def _tool_files(settings: Settings) -> list[Path]:
+    folder = settings.tools_dir
+    if not folder.is_dir() and folder == Settings.model_fields["tools_dir"].default:
+        return []
+    try:
+        files = sorted(file for file in folder.iterdir() if file.suffix == ".py" and not file.is_dir())
+    except OSError as error:
+        raise ChatopsError(f"The tools folder {folder} (CHATOPS_TOOLS_DIR) cannot be read: {error.strerror}.") from None
+    wanted = [file for file in files if not file.name.startswith(("_", ".", "test_")) and file.name != "conftest.py"]
+    return list({os.path.realpath(file): file for file in wanted}.values())
+
+
+def _load(modules: FolderModules, file: Path) -> Iterator[Tool | ToolSet]:
+    try:
+        module = modules.load(file)
+    except (Exception, SystemExit) as error:
+        raise ChatopsError(_explain(error, file)) from error
+    for value in list(vars(module).values()):
+        for item in value if isinstance(value, list | tuple) else [value]:
+            if isinstance(item, ToolSet):
+                item.origin = item.origin or str(file)
+            if isinstance(item, Tool | ToolSet):
+                yield item
+
+
+def _explain(error: BaseException, file: Path) -> str:
+    """Names the last line of the team's own code that was reached."""
+    places = [(frame.filename, frame.lineno) for frame in extract_tb(error.__traceback__)]
+    reason = str(error) if isinstance(error, ChatopsError) else f"{type(error).__name__}: {error}"
+    if isinstance(error, SyntaxError):
+        places.append((error.filename or "", error.lineno))
+        reason = f"{type(error).__name__}: {error.msg}"
+    elif isinstance(error, SystemExit):
+        reason = f"It exits while loading, with {error.code!r}"
+    folder, where = file.parent.absolute(), str(file)
+    for name, line in places:
+        if Path(name).is_relative_to(folder) and "site-packages" not in Path(name).relative_to(folder).parts:
+            where = f"{file.parent / Path(name).relative_to(folder)}, line {line}"
+    return f"{where}: {' '.join(reason.split()).rstrip('.')}."
+
+
+def _with_options(tools: list[Tool], settings: Settings) -> list[Tool]:
+    """Where several patterns match, the later one wins."""
+    for pattern, table in settings.tools.items():
+        options = table.model_dump(exclude_none=True)
+        if not any(fnmatchcase(tool.name, pattern) for tool in tools):
+            log.warning('[tools."%s"] in chatops.toml matches no tool', pattern)
+        tools = [tool.with_options(**options) if fnmatchcase(tool.name, pattern) else tool for tool in tools]
+    return tools

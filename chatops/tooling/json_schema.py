@@ -1,0 +1,161 @@
+"""Reads values by a JSON Schema, as OpenAPI, MCP and pydantic describe them."""
+
+import json
+from collections.abc import Mapping
+from contextlib import suppress
+from datetime import UTC, datetime
+from functools import cache, cached_property
+from typing import Any
+from urllib.parse import unquote
+
+from .interpreters import Interpreter
+from .interpreters.forms import text_of
+from .interpreters.interpreter import Reading, items_of
+from .interpreters.refusal import Refusal, quoted
+from .param import BadCall, Unfit, is_absent
+
+Schema = dict[str, Any]
+Path = tuple[str, ...]
+
+_TYPES = {"string": "String", "integer": "Integer", "number": "Number", "boolean": "Boolean"}
+_FORMATS = {"date-time": "DateTime", "date": "Date", "time": "Time"}
+_DEEPEST = 32
+_interpreter = cache(Interpreter)
+
+
+class SchemaReader:
+    """First converts what was typed to the types that the schema names, then validates the whole."""
+
+    def __init__(self, schema: Mapping[str, Any]) -> None:
+        self.schema = dict(schema)
+
+    def read(self, given: Any, now: datetime) -> Reading:
+        from jsonschema.exceptions import best_match
+
+        value = self._convert(self.schema, given, (), now)
+        try:
+            error = best_match(self._validator.iter_errors(value))
+        except Exception as failure:  # a dangling reference, or a pattern that Python cannot compile
+            raise BadCall(f"The tool's own schema is faulty, so no call can be checked: {failure}") from None
+        if error is None:
+            return Reading(value, value)
+        if error.validator == "additionalProperties":
+            raise BadCall(f"{error.message}.")
+        message = error.message.replace(repr(error.instance), quoted(error.instance), 1)[:300]
+        path = tuple(map(str, error.absolute_path))
+        raise Unfit(f"{message}.", path, self.flatten(error.schema))
+
+    def flatten(self, schema: Any, depth: int = 0) -> Schema:
+        """One level of a schema, with references followed, `allOf` merged and "or null" dropped."""
+        if not isinstance(schema, dict) or depth > _DEEPEST:
+            return {}
+        parts = [*schema.get("allOf", ()), self._follow(schema.get("$ref"))]
+        own = {key: value for key, value in schema.items() if key not in ("allOf", "$ref")}
+        for key in ("anyOf", "oneOf"):
+            if len(options := [each for each in own.get(key, ()) if each != {"type": "null"}]) == 1:
+                parts += options
+                del own[key]
+        if isinstance(own.get("type"), list) and len(kinds := set(own["type"]) - {"null"}) == 1:
+            own["type"] = kinds.pop()
+        merged: Schema = {}
+        for part in [*(self.flatten(part, depth + 1) for part in parts), own]:
+            properties = merged.get("properties", {}) | part.get("properties", {})
+            required = [
+                *merged.get("required", ()),
+                *(part["required"] if isinstance(part.get("required"), list) else ()),
+            ]
+            merged |= part | {"properties": properties, "required": required}
+        return merged
+
+    def _follow(self, reference: Any) -> Any:
+        if not isinstance(reference, str) or not reference.startswith("#"):
+            return None
+        target: Any = self.schema
+        for step in unquote(reference).split("/")[1:]:
+            target = target.get(step.replace("~1", "/").replace("~0", "~")) if isinstance(target, dict) else None
+        return target
+
+    @cached_property
+    def _validator(self) -> Any:
+        from jsonschema import Draft202012Validator
+        from jsonschema.validators import validator_for
+        from referencing import Registry
+
+        # The empty registry keeps a reference to a URL from being fetched.
+        return validator_for(self.schema, Draft202012Validator)(self.schema, registry=Registry())
+
+    def _convert(self, declared: Any, given: Any, path: Path, now: datetime) -> Any:
+        if len(path) > _DEEPEST:
+            raise BadCall("The arguments are nested too deeply.")
+        schema = self.flatten(declared)
+        kind = schema.get("type") or ("object" if schema.get("properties") else None)
+        if given is None:
+            return None
+        try:
+            if kind == "object":
+                return self._object(schema, given, path, now)
+            if kind == "array":
+                each = None if "prefixItems" in schema else schema.get("items")
+                return [self._convert(each, item, (*path, str(at)), now) for at, item in enumerate(items_of(given))]
+            if options := [{"type": each} for each in kind] if isinstance(kind, list) else _alternatives(schema):
+                return self._first_fit(declared, options, given, path, now)
+            return _scalar(schema, given, now)
+        except (Unfit, BadCall):
+            raise
+        except ValueError as error:
+            raise Unfit(str(error), path, schema) from None
+
+    def _object(self, schema: Schema, given: Any, path: Path, now: datetime) -> dict[str, Any]:
+        if not isinstance(fields := as_json(given), dict):
+            raise Refusal(given, "is not a JSON object")
+        properties, values = schema["properties"], {}
+        for name in dict.fromkeys([*properties, *schema["required"], *fields]):
+            declared, value = properties.get(name, schema.get("additionalProperties")), fields.get(name)
+            if name in schema["required"] and is_absent(value):
+                wanted = self.flatten(declared)
+                if not wanted.get("required") or len(path) == _DEEPEST:
+                    raise Unfit("", (*path, name), wanted)
+                value = {}  # so that its fields are asked for one by one
+            if not is_absent(value) or (name in fields and name not in properties):
+                values[name] = self._convert(declared, value, (*path, name), now)
+        return values
+
+    def _first_fit(self, declared: Any, options: list[Any], given: Any, path: Path, now: datetime) -> Any:
+        """A value that is valid as it stands is never converted."""
+        validator = self._validator.evolve(schema=declared)
+        if not validator.is_valid(given):
+            for option in options:
+                with suppress(ValueError):
+                    if validator.is_valid(value := self._convert(option, given, path, now)):
+                        return value
+        return given
+
+
+def _alternatives(schema: Schema) -> list[Any]:
+    return [*schema.get("anyOf", ()), *schema.get("oneOf", ())]
+
+
+def _scalar(schema: Schema, given: Any, now: datetime) -> Any:
+    choices = [each for each in schema.get("enum", ()) if each is not None]
+    if choices and all(isinstance(each, str | int | float) for each in choices):
+        return Interpreter(choices=choices).read(given, now).json
+    if schema.get("type") == "string" and (form := _FORMATS.get(schema.get("format", ""))):
+        # RFC 3339 wants an offset, so a naive clock is taken to be UTC.
+        return _interpreter(form).read(given, now if now.tzinfo else now.replace(tzinfo=UTC)).json
+    if schema.get("type") == "string" and schema.get("format") == "duration":
+        return _duration(text_of(given), schema)
+    return _interpreter(_TYPES[schema["type"]]).read(given, now).json if schema.get("type") in _TYPES else given
+
+
+def _duration(text: str, schema: Schema) -> Any:
+    """ISO 8601, which is what the format means. Prometheus and Go APIs use the same format for "5m"."""
+    from pydantic_core import to_jsonable_python
+
+    return to_jsonable_python(_interpreter("Duration")(text)) if " " in text.strip() else text
+
+
+def as_json(given: Any) -> Any:
+    if isinstance(given, str):
+        with suppress(ValueError, RecursionError):
+            return json.loads(given)
+    return given

@@ -1,0 +1,127 @@
+"""Runs one call, so that nothing the tool does can stall or end the bot."""
+
+import asyncio
+import inspect
+import logging
+from collections.abc import AsyncIterator, Callable, Iterator, Mapping
+from concurrent.futures import Future
+from contextvars import copy_context
+from dataclasses import dataclass
+from itertools import islice
+from threading import Thread
+from typing import Any, Literal
+
+from ..errors import ChatopsError
+from .context import Context, File
+from .results import present, shorten
+from .tool import Tool
+
+__all__ = ["Outcome", "OutcomeUnknown", "run", "shorten"]
+
+log = logging.getLogger(__name__)
+
+FLOOD_LIMIT = 8_000_000
+_MOST_YIELDED = 100_000
+_CLEANUP_SECONDS = 1
+_unfinished: set[asyncio.Task["Outcome"]] = set()  # the loop holds tasks only weakly
+
+
+@dataclass(frozen=True)
+class Outcome:
+    status: Literal["ok", "error", "unknown"]
+    text: str
+    files: tuple[File, ...] = ()
+
+
+class OutcomeUnknown(ChatopsError):
+    """A tool raises this when its request may have taken effect, such as after losing the connection."""
+
+
+async def run(tool: Tool, values: Mapping[str, Any], context: Context) -> Outcome:
+    """Never raises, unless it is cancelled."""
+    # In a task of its own, a tool that ignores cancellation cannot hold up its caller.
+    task = asyncio.create_task(_attempt(tool, tool.keywords(values, context)), name=f"tool {tool.name}")
+    _unfinished.add(task)
+    task.add_done_callback(_unfinished.discard)
+    try:
+        done, _ = await asyncio.wait([task], timeout=tool.timeout)
+    finally:
+        task.cancel()
+    if not done:
+        await asyncio.wait([task], timeout=_CLEANUP_SECONDS)
+        return _unknown(f"{tool.name} did not finish within {tool.timeout:g} s")
+    return _unknown(f"{tool.name} was cancelled") if task.cancelled() else task.result()
+
+
+def _unknown(reason: str) -> Outcome:
+    return Outcome("unknown", f"{reason}: outcome unknown. It may still have taken effect, so do not call it again.")
+
+
+async def _attempt(tool: Tool, keywords: dict[str, Any]) -> Outcome:
+    try:
+        result = await _call(tool, keywords)
+        try:
+            text, files = (result, ()) if type(result) is str else await _in_thread(present, result, tool.name)
+        except Exception as error:
+            return Outcome("error", f"{tool.name} ran, but its result cannot be used. {_describe(error)}")
+        return Outcome("ok", _storable(text), files)
+    except asyncio.CancelledError:
+        raise
+    except OutcomeUnknown as error:
+        return _unknown(str(error).rstrip("."))
+    except BaseException as error:  # sys.exit() in a tool must not end the bot
+        log.debug("tool %s failed", tool.name, exc_info=True)
+        return Outcome("error", _storable(f"{tool.name} failed. {_describe(error)}"))
+
+
+async def _call(tool: Tool, keywords: dict[str, Any]) -> Any:
+    if inspect.iscoroutinefunction(tool.function):
+        result = tool.function(**keywords)
+    else:
+        result = await _in_thread(lambda: (tool.function or tool)(**keywords))
+    if inspect.isawaitable(result):
+        result = await result
+    if isinstance(result, AsyncIterator):
+        source, result = result, []
+        async for item in source:
+            result.append(item)
+            if len(result) > _MOST_YIELDED:
+                break
+    elif isinstance(result, Iterator):
+        result = await _in_thread(list, islice(result, _MOST_YIELDED + 1))
+    else:
+        return result
+    if len(result) > _MOST_YIELDED:
+        raise ChatopsError(f"It was stopped after yielding {_MOST_YIELDED} items.")
+    return result
+
+
+async def _in_thread(function: Callable[..., Any], *arguments: Any) -> Any:
+    """A daemon thread for each call. A pool would fill up with hung tools, and be waited for at exit."""
+    future: Future[tuple[Any, BaseException | None]] = Future()
+    future.set_running_or_notify_cancel()
+
+    def work() -> None:
+        try:
+            future.set_result((function(*arguments), None))
+        except BaseException as error:  # handed over as a value, since a future cannot carry StopIteration
+            future.set_result((None, error))
+
+    Thread(target=copy_context().run, args=(work,), name="tool", daemon=True).start()
+    result, error = await asyncio.wrap_future(future)
+    if error is not None:
+        raise error
+    return result
+
+
+def _describe(error: BaseException) -> str:
+    if isinstance(error, BaseExceptionGroup):
+        return " ".join(map(_describe, error.exceptions))
+    if isinstance(error, SystemExit):
+        return f"It tried to exit, with {error.code!r}."
+    return str(error) if isinstance(error, ChatopsError) else f"{type(error).__name__}: {error}".removesuffix(": ")
+
+
+def _storable(text: str) -> str:
+    """Without the lone surrogates and NULs that JSON encoders and Postgres refuse."""
+    return shorten(text, FLOOD_LIMIT).encode(errors="replace").decode().replace("\0", "\ufffd")
