@@ -26,3 +26,6 @@ class Dialect:
     """Whether a fence may name its language."""
     tables: bool = False
     """Without them, a table becomes an aligned code block."""
+    quote: str = "> "
+    line_break: str = "\n"
+    """Between two lines of prose. Strict Markdown joins them unless this begins with two spaces."""

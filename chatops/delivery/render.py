@@ -1,0 +1,63 @@
+"""Writes styled text in a platform's dialect."""
+
+import re
+from collections.abc import Iterator, Sequence
+from itertools import groupby
+from typing import NamedTuple
+
+from .dialect import Dialect
+
+_MARKUP = re.compile(r"[\\`*\[\]<|~]|(?<![^\W_])_|_(?![^\W_])|&(?=#?\w+;)")
+_LINE_MARKUP = re.compile(r"(?m)^(?:\d{1,9}(?=[.)](?!\S))|(?=[#>=+:-]))")
+_INDENT = re.compile(r"(?m)^[ \t]")
+
+
+class Run(NamedTuple):
+    text: str
+    styles: tuple[str, ...] = ()
+    """Outermost first: "bold", "italic", "strike" or a link's URL; then perhaps "code", "block" or "written"."""
+
+
+def literal(text: str) -> str:
+    """Markdown that reads as exactly this plain text."""
+    text = _LINE_MARKUP.sub(r"\g<0>\\", _MARKUP.sub(r"\\\g<0>", re.sub(r"\r\n?", "\n", text)))
+    return _INDENT.sub(lambda blank: f"&#{ord(blank[0])};", text)
+
+
+def measure(text: str, dialect: Dialect) -> int:
+    """The size that counts towards the dialect's limit."""
+    if dialect.unit == "characters" or text.isascii():
+        return len(text)
+    return len(text.encode()) if dialect.unit == "utf-8" else len(text.encode("utf-16-le")) // 2
+
+
+def write(runs: Sequence[Run], dialect: Dialect) -> str:
+    """Every marker that it opens is closed again, so any stretch of runs can stand alone."""
+    return "".join(_written(runs, dialect, 0))
+
+
+def _written(runs: Sequence[Run], dialect: Dialect, depth: int) -> Iterator[str]:
+    for style, members in groupby(runs, lambda run: run.styles[depth] if depth < len(run.styles) else ""):
+        group = list(members)
+        text = "".join(run.text for run in group)
+        if not style:
+            yield dialect.escape(text)
+        elif style == "written" or not text.strip():
+            yield text
+        elif style == "block":
+            # Most platforms know no longer fence, so the code must not hold one.
+            yield re.sub("(?<=``)(?=`)", "\u200b", dialect.escape_code(text))
+        elif style == "code":
+            yield _code(dialect.escape_code(text))
+        else:
+            inner = "".join(_written(group, dialect, depth + 1))
+            words = inner.strip()
+            if ":" in style:
+                marked = dialect.link(words, style)
+            else:
+                marked = getattr(dialect, style) + words + getattr(dialect, style)
+            yield inner.replace(words, marked, 1)  # a marker does not work next to a space
+
+
+def _code(text: str) -> str:
+    return "`` " + text.replace("``", "`\u200b`").replace("``", "`\u200b`") + " ``" if "`" in text else f"`{text}`"
