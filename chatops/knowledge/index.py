@@ -2,7 +2,7 @@
 
 import os
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
 from hashlib import blake2b
 from pathlib import Path, PurePosixPath
@@ -11,23 +11,25 @@ from .document import Document
 from .passages import cut
 from .words import searchable, without_addresses
 
-VERSION = 1
+VERSION = 2
 """Goes up with any change to the tables, or to how text is read, cut, split into words or embedded."""
 
-_WORDS = "content='', tokenize='porter unicode61 remove_diacritics 2'"
+_WORDS = "fts5(names, headings, text, content='', tokenize=ascii)"
 _TABLES = f"""
-CREATE TABLE files (
-    id INTEGER PRIMARY KEY, path TEXT UNIQUE, location BLOB, stamp TEXT, problem TEXT, title TEXT, url TEXT, names TEXT
+CREATE TABLE files (id INTEGER PRIMARY KEY, path TEXT UNIQUE, stamp TEXT, problem TEXT, title TEXT, url TEXT, names TEXT);
+CREATE TABLE passages (
+    id INTEGER PRIMARY KEY, file INTEGER, digest BLOB, headings TEXT, text TEXT, heading_words TEXT, words TEXT
 );
-CREATE TABLE passages (id INTEGER PRIMARY KEY, file INTEGER, digest BLOB, headings TEXT, text TEXT);
 CREATE INDEX passages_by_file ON passages (file, digest);
 CREATE TABLE vectors (digest BLOB PRIMARY KEY, vector BLOB);
-CREATE TABLE state (complete INTEGER, revision INTEGER);
-INSERT INTO state VALUES (0, random() / 2);
-CREATE VIRTUAL TABLE file_words USING fts5(names, headings, text, {_WORDS});
-CREATE VIRTUAL TABLE passage_words USING fts5(names, headings, text, {_WORDS});
+CREATE VIRTUAL TABLE file_words USING {_WORDS};
+CREATE VIRTUAL TABLE passage_words USING {_WORDS};
+-- `passages` and their average `length` are null until the whole folder has been read once.
+CREATE TABLE state (revision INTEGER, passages INTEGER, length REAL);
+INSERT INTO state VALUES (random(), NULL, NULL);
 PRAGMA user_version = {VERSION};
 """
+UNEMBEDDED = "SELECT id FROM passages WHERE digest NOT IN (SELECT digest FROM vectors)"
 
 
 def index_path(cache: Path, folder: Path) -> Path:
@@ -57,22 +59,33 @@ def stamps(db: sqlite3.Connection) -> dict[str, str]:
     return dict(db.execute("SELECT path, stamp FROM files"))
 
 
+def any_of(phrases: Iterable[str]) -> str:
+    """A full-text query. Stems hold only letters and digits, and in quotes none of them is an operator."""
+    return " OR ".join(f'"{phrase}"' for phrase in phrases)
+
+
 def commit(db: sqlite3.Connection) -> None:
-    db.execute("UPDATE state SET revision = revision + 1")
+    db.execute("UPDATE state SET revision = random()")
     db.commit()
 
 
-def add(db: sqlite3.Connection, path: str, location: str, stamp: str, document: Document, problem: str) -> None:
+def complete(db: sqlite3.Connection) -> None:
+    db.execute("DELETE FROM vectors WHERE digest NOT IN (SELECT digest FROM passages)")
+    db.execute("UPDATE state SET (passages, length) = (SELECT count(*), avg(length(words)) FROM passages)")
+    commit(db)
+
+
+def add(db: sqlite3.Connection, path: str, stamp: str, document: Document, problem: str) -> None:
     name = PurePosixPath(path)
     heading = next((section.heading for section in document.sections if section.heading), "")
     title = (document.title or heading or name.stem)[:200]
-    names = f"{title} {name.parent} {name.stem} {document.keywords}"
-    file = db.execute(
-        "INSERT INTO files VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)",
-        (path, os.fsencode(location), stamp, problem, title, document.url, names),
-    ).lastrowid
-    rows = [(file, _digest(meaning(title, *passage)), *passage) for passage in cut(document)]
-    db.executemany("INSERT INTO passages VALUES (NULL, ?, ?, ?, ?)", rows)
+    names = searchable(f"{title}\n{name.parent} {name.stem}\n{document.keywords}")
+    values = (path, stamp, problem, title, document.url, names)
+    file = db.execute("INSERT INTO files VALUES (NULL, ?, ?, ?, ?, ?, ?)", values).lastrowid
+    for headings, text in cut(document):
+        digest = blake2b(meaning(title, headings, text).encode(), digest_size=12).digest()
+        row = (file, digest, headings, text, searchable(headings.replace(" > ", "\n")), searchable(text))
+        db.execute("INSERT INTO passages VALUES (NULL, ?, ?, ?, ?, ?, ?)", row)
     _write_words(db, path, None)
 
 
@@ -87,17 +100,12 @@ def meaning(title: str, headings: str, text: str) -> str:
     return f"{headings if headings.startswith(title) else f'{title} > {headings}'}\n{without_addresses(text)}"
 
 
-def _digest(text: str) -> bytes:
-    return blake2b(text.encode(), digest_size=12).digest()
-
-
 def _write_words(db: sqlite3.Connection, path: str, command: str | None) -> None:
     """The word tables keep no text, so deleting from them takes the same words as inserting did."""
     for file, names in db.execute("SELECT id, names FROM files WHERE path = ?", (path,)).fetchall():
-        names = searchable(names)
-        passages = db.execute("SELECT id, headings, text FROM passages WHERE file = ? ORDER BY id", (file,))
-        rows = [(command, row, names, searchable(headings), searchable(text)) for row, headings, text in passages]
-        headings = dict.fromkeys(heading for row in rows for heading in row[3].split(" > "))
-        whole = (command, file, names, "\n".join(headings), "\n".join(row[4] for row in rows))
+        query = "SELECT ?, id, ?, heading_words, words FROM passages WHERE file = ? ORDER BY id"
+        rows = db.execute(query, (command, names, file)).fetchall()
+        headings = dict.fromkeys(heading for row in rows for heading in row[3].split("\n"))
+        whole = (command, file, names, "".join(headings), "".join(row[4] for row in rows))
         for table, values in (("passage_words", rows), ("file_words", [whole] if rows else [])):
             db.executemany(f"INSERT INTO {table} ({table}, rowid, names, headings, text) VALUES (?,?,?,?,?)", values)

@@ -1,31 +1,46 @@
-"""The words by which text is indexed and a question is searched."""
+"""Turns text into the stems by which it is indexed and searched."""
 
 import re
+import unicodedata
+from functools import lru_cache
+from itertools import pairwise
 
-_ADDRESS = re.compile(r" <https?://\S*>")
-_COMPOUND = re.compile(r"\b(?=\w{0,60}?(?:[a-z][A-Z]|[A-Z0-9][A-Z][a-z]{2}))[A-Za-z0-9]+")
-_JOINT = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z0-9])(?=[A-Z][a-z]{2})")
-_UNSPACED = re.compile("[\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]+")
-_WORD = re.compile(r"[^\W_]+")
+from Stemmer import Stemmer  # type: ignore[import-not-found]
 
-STOP = frozenset(
-    """a an the is are was were be been am do does did i we you it its of to in on for with and or what which who how when where why can could should would my our your this that these those there at by from as s t me if""".split()
-)
+_ADDRESS = re.compile(r" <https?://[^\s<>]*>")
+_UNSPACED = "\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
+_RUN = re.compile(f"[{_UNSPACED}]{{2,}}")
+_ACCENT = re.compile("[\u0300-\u036f]")
+_WORD = re.compile(r"[^\W_]{1,80}")
+_JOINT = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z0-9])(?=[A-Z][a-z])(?![A-Z]s$)")
+_SENTENCE_END = re.compile(r"\n|[.?!] ")
+_STEMMER = Stemmer("english", 0)
 
 
 def without_addresses(text: str) -> str:
     return _ADDRESS.sub("", text)
 
 
+def split(text: str) -> list[str]:
+    """The words, without accents. A script that has no spaces gives each pair of characters."""
+    if not text.isascii():
+        text = unicodedata.normalize("NFC", _ACCENT.sub("", unicodedata.normalize("NFKD", text)))
+        text = _RUN.sub(lambda run: f" {' '.join(map(''.join, pairwise(run[0])))} ", text)
+    return _WORD.findall(text)
+
+
+@lru_cache(1 << 15)
+def stems(word: str) -> str:
+    """The word's stem. For a compound such as `KubePodCrashLooping`, those of its parts follow."""
+    forms = [word, *pieces] if len(pieces := parts(word)) > 1 else pieces
+    return " ".join(_STEMMER.stemWords([form.casefold() for form in forms]))
+
+
+def parts(word: str) -> list[str]:
+    return _JOINT.split(word)
+
+
 def searchable(text: str) -> str:
-    """The text with `KubePodCrashLooping` also as four words, and scripts without spaces as pairs of characters."""
-    text = _COMPOUND.sub(lambda word: f"{word[0]} {_JOINT.sub(' ', word[0])}", without_addresses(text))
-    return text if text.isascii() else _UNSPACED.sub(_pairs, text)
-
-
-def _pairs(run: re.Match[str]) -> str:
-    return f" {' '.join(run[0][at : at + 2] for at in range(max(len(run[0]) - 1, 1)))} "
-
-
-def terms(question: str) -> list[str]:
-    return [word for word in dict.fromkeys(_WORD.findall(searchable(question).lower())) if word not in STOP][:32]
+    """A line of stems for each sentence, with a space on both sides of every stem."""
+    sentences = _SENTENCE_END.split(without_addresses(text))
+    return "\n".join(f" {' '.join(map(stems, split(sentence)))} " for sentence in sentences)

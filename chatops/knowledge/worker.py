@@ -1,6 +1,7 @@
 """The child process that writes the index, so that reading and embedding never hold up the bot.
 
-It prints a line of JSON, `[done, total, path]`, before each step, and ends when its standard input closes.
+It prints a line of JSON, `[done, total, path]`, before each step, or a string that says why it cannot go on.
+It ends when its standard input closes.
 """
 
 import json
@@ -51,14 +52,12 @@ def _update(path: Path, folder: Path, fatal: list[str]) -> None:
             _report(done, len(changed), name)
             document, problem = _read(name, files[name], name in fatal)
             index.remove(db, name)
-            index.add(db, name, *files[name], document, problem)
+            index.add(db, name, files[name].stamp, document, problem)
             if time.monotonic() - saved > 1:
                 index.commit(db)
                 saved = time.monotonic()
         _report(len(changed), len(changed))
-        db.execute("DELETE FROM vectors WHERE digest NOT IN (SELECT digest FROM passages)")
-        db.execute("UPDATE state SET complete = 1")
-        index.commit(db)
+        index.complete(db)
 
 
 def _read(name: str, file: File, fatal: bool) -> tuple[Document, str]:
@@ -75,15 +74,14 @@ def _read(name: str, file: File, fatal: bool) -> tuple[Document, str]:
 
 
 def embed_passages(path: Path) -> None:
+    if sys.platform != "win32":
+        os.nice(19)
     from .embedder import load_embedder
     from .vectors import pack
 
-    if sys.platform != "win32":
-        os.nice(19)
     with FileLock(f"{path}.embedding", mode=0o600), index.connect(path) as db:
         embedder = load_embedder()
-        lacking = "SELECT min(id) FROM passages WHERE digest NOT IN (SELECT digest FROM vectors) GROUP BY digest"
-        ids = [row for (row,) in db.execute(lacking)]
+        ids = [row for (row,) in db.execute(index.UNEMBEDDED)]
         for done in range(0, len(ids), 64):
             _report(done, len(ids))
             rows = db.execute(
@@ -95,6 +93,7 @@ def embed_passages(path: Path) -> None:
             values = [(row[0], pack(vector)) for row, vector in zip(rows, vectors, strict=True)]
             db.executemany("INSERT OR REPLACE INTO vectors VALUES (?, ?)", values)
             db.commit()
+        _report(len(ids), len(ids))
         index.commit(db)
 
 
