@@ -1,0 +1,1 @@
+"""Slack: mentions, direct messages and `/ask`, by Socket Mode or HTTP."""

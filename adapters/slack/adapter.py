@@ -1,0 +1,156 @@
+"""Slack, as the engine sees it."""
+
+import asyncio
+from collections.abc import Sequence
+from contextlib import suppress
+
+from aiohttp import web
+from yarl import URL
+
+from chatops.adapter import Inbox, Reply, Trail
+from chatops.conversation import Attachment, Incoming, Person, Place, Room
+from chatops.delivery.budget import Budget
+from chatops.delivery.paced import PacedAdapter
+from chatops.delivery.writer import Gone
+from chatops.download import download, same_origin
+from chatops.errors import ChatopsError
+from chatops.settings import Settings
+
+from .api import Api, Json, Refused
+from .directory import Directory
+from .events import Events
+from .manifest import SCOPES
+from .threads import Threads, bare
+from .transport import Receiver, Socket
+from .writer import SlackWriter
+
+_FILE_HOSTS = ("files.slack.com", "files-origin.slack.com", "files.slack-gov.com")
+_THREADS_READ = 40
+"""Each takes one of a minute's 50 calls."""
+_OLDEST_LIVE_THREAD = 7 * 86400
+
+
+class Slack(PacedAdapter):
+    name = "slack"
+
+    def __init__(self, settings: Settings, inbox: Inbox, budget: Budget) -> None:
+        super().__init__(settings, inbox, budget)
+        bot, app, signing = settings.slack_bot_token, settings.slack_app_token, settings.slack_signing_secret
+        if not bot:
+            raise ChatopsError("Slack needs SLACK_BOT_TOKEN, the xoxb- token from the app's OAuth & Permissions page.")
+        if not app and not signing:
+            raise ChatopsError("Slack also needs SLACK_APP_TOKEN (for Socket Mode) or SLACK_SIGNING_SECRET (for HTTP).")
+        self._api = Api(settings.slack_api_url, bot.get_secret_value(), "SLACK_BOT_TOKEN")
+        self._threads, self.directory = Threads(self._api), Directory(self._api)
+        self._events = Events(inbox, self._api, self.directory)
+        self._receiver = Receiver(self._events, self._api, signing.get_secret_value() if signing else "")
+        self.socket: Socket | None = None
+        if app:
+            app_api = Api(settings.slack_api_url, app.get_secret_value(), "SLACK_APP_TOKEN")
+            self.socket = Socket(app_api, self._receiver.by_socket)
+        self.writer = SlackWriter(self._api, self._threads, native=settings.slack_delivery == "native")
+        self._background: list[asyncio.Task[None]] = []
+        self._listening: asyncio.Task[None] | None = None
+
+    async def start(self) -> None:
+        try:
+            await self.directory.sign_in()
+            if self.socket:
+                await self.socket.prepare()
+        except Refused as refusal:
+            if self.directory.user:
+                mend = "Under the app's Basic Information, make an xapp- token with the scope connections:write."
+            else:
+                mend = "Check SLACK_BOT_TOKEN against the xoxb- token on the app's OAuth & Permissions page."
+            raise ChatopsError(f"{refusal} {mend}") from None
+        self._background = [asyncio.create_task(self.directory.warm()), asyncio.create_task(self._api.watch())]
+        await asyncio.wait(self._background[:1], timeout=0.5)
+        self._receiver.open = True
+
+    async def listen(self) -> None:
+        if self.socket:
+            self._listening = asyncio.create_task(self.socket.run())
+
+    async def stop_listening(self) -> None:
+        self._receiver.open = False
+        if self.socket and self._listening:
+            self._listening.cancel()
+            await asyncio.wait([self._listening])
+            await self.socket.drain()
+
+    async def close(self) -> None:
+        await self.stop_listening()
+        for task in self._background:
+            task.cancel()
+        await asyncio.gather(*self._background, return_exceptions=True)
+        await super().close()
+
+    def routes(self) -> Sequence[web.AbstractRouteDef]:
+        return [web.post("/slack/events", self._receiver.by_http)] if self.settings.slack_signing_secret else []
+
+    def trouble(self) -> str | None:
+        return self._api.trouble or (self.socket.trouble if self.socket else None)
+
+    async def diagnose(self) -> list[str]:
+        return [
+            f"Slack: without the scope {scope} the bot cannot {purpose}. "
+            "Add it under OAuth & Permissions, and reinstall the app."
+            for scope, purpose in SCOPES.items()
+            if self._api.scopes is not None and scope not in self._api.scopes
+        ]
+
+    def reply(self, place: Place, trail: Trail) -> Reply:
+        return super().reply(place, self._threads.with_root(place, trail))
+
+    async def person(self, user: str) -> Person | None:
+        return await self.directory.person(bare(user))
+
+    async def room(self, channel: str) -> Room:
+        return await self.directory.room(bare(channel))
+
+    async def is_member(self, user: str, group: str) -> bool:
+        if group.startswith("slack:S"):
+            return bare(user) in await self.directory.groups.get(bare(group))
+        return user == group
+
+    async def read_thread(self, place: Place, since: float) -> Sequence[Incoming]:
+        if thread := self._threads.known(place):
+            with suppress(Refused, Gone):
+                return self._spoken(place, await self._read("replies", place, since, ts=thread), since)
+        return ()
+
+    async def read_channel(self, place: Place, since: float) -> Sequence[Incoming] | None:
+        try:
+            # History lists only the roots, and an old root may have new replies.
+            roots = await self._read("history", place, since - _OLDEST_LIVE_THREAD)
+            live = sorted((float(root.get("latest_reply", 0)), root["ts"]) for root in roots)[-_THREADS_READ:]
+            threads = await asyncio.gather(
+                *(self._read("replies", place, since, ts=ts) for at, ts in live if at > since)
+            )
+        except (Refused, Gone):
+            return None
+        return self._spoken(place, [*roots, *(message for thread in threads for message in thread)], since)
+
+    async def download(self, attachment: Attachment, limit: int) -> bytes:
+        def allowed(url: URL) -> bool:
+            return (url.scheme == "https" and url.host in _FILE_HOSTS) or same_origin(url, self._api.url)
+
+        return await download(attachment.url, limit, allowed, {"Authorization": f"Bearer {self._api.client.token}"})
+
+    async def in_private(self, place: Place, user: str) -> Place:
+        if place.direct:
+            return place
+        try:
+            channel = (await self._api.insist("conversations.open", users=bare(user)))["channel"]["id"]
+        except Refused:  # without im:write, a post to the person opens it
+            channel = bare(user)
+        return Place(f"slack:{channel}", direct=True)
+
+    async def _read(self, what: str, place: Place, since: float, ts: str | None = None) -> list[Json]:
+        arguments = {"channel": bare(place.channel), "ts": ts, "oldest": f"{max(since, 0):.6f}"}
+        return [message async for message in self._api.pages(f"conversations.{what}", "messages", 4, **arguments)]
+
+    def _spoken(self, place: Place, messages: list[Json], since: float) -> list[Incoming]:
+        found = (self._events.incoming(bare(place.channel), message) for message in messages)
+        once = {message.id: message for message in found if message and message.at > since}
+        return sorted(once.values(), key=lambda message: message.at)

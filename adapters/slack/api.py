@@ -1,0 +1,147 @@
+"""Calls Slack's Web API, and turns each way in which it fails into the engine's terms."""
+
+import asyncio
+import logging
+from collections.abc import AsyncIterator
+from contextlib import suppress
+from typing import Any
+from urllib.request import proxy_bypass
+
+import aiohttp
+from slack_sdk.errors import SlackApiError
+from slack_sdk.web.async_client import AsyncWebClient
+from yarl import URL
+
+from chatops.delivery.writer import CannotEdit, Gone, RateLimited, TooLong, Unconfirmed, WriteFailed
+from chatops.http import session
+
+log = logging.getLogger(__name__)
+Json = dict[str, Any]
+
+SDK_LOG = logging.getLogger(f"{__name__}.sdk")
+SDK_LOG.setLevel(logging.ERROR)  # below that, the SDK logs whole messages
+
+_BAD_TOKEN = "invalid_auth not_authed token_revoked token_expired account_inactive not_allowed_token_type".split()  # noqa: SIM905
+_MEANINGS: dict[type[WriteFailed], str] = {
+    TooLong: "msg_too_long msg_blocks_too_long msg_blocks_too_many",
+    CannotEdit: "cant_update_message cant_delete_message edit_window_closed message_not_in_streaming_state",
+    Gone: "message_not_found thread_not_found stopped_by_user not_in_channel channel_not_found is_archived is_inactive "
+    "restricted_action cannot_reply_to_message user_not_in_channel cannot_dm_bot messages_tab_disabled",
+    Unconfirmed: "internal_error fatal_error request_timeout",
+}
+_ERRORS = {code: error for error, codes in _MEANINGS.items() for code in codes.split()}
+
+
+class Refused(WriteFailed):
+    """Slack understood the call and said no, for a reason that the engine has no word for."""
+
+    def __init__(self, sentence: str, code: str) -> None:
+        super().__init__(sentence)
+        self.code = code
+
+
+class Api:
+    """One token's calls. Each is a single attempt, which raises a `WriteFailed`."""
+
+    def __init__(self, url: str, token: str, setting: str) -> None:
+        self.client = AsyncWebClient(token, url, retry_handlers=[], logger=SDK_LOG)
+        self.url = URL(url)
+        if self.url.host in ("localhost", "127.0.0.1") or proxy_bypass(self.url.host or ""):
+            self.client.proxy = None  # the SDK reads HTTPS_PROXY, but not NO_PROXY
+        self.scopes: set[str] | None = None
+        self.trouble: str | None = None
+        """An outage or a refused token, until a call gets through."""
+        self._setting = setting
+
+    async def call(self, method: str, **arguments: Any) -> Json:
+        arguments = {name: value for name, value in arguments.items() if value not in (None, "")}
+        self.client.session = await session()
+        try:
+            if method.startswith("chat."):
+                response = await self.client.api_call(method, json=arguments)
+            else:  # not every method reads JSON
+                response = await self.client.api_call(method, params=arguments)
+        except SlackApiError as error:
+            raise self._failure(method, error.response) from None
+        except aiohttp.ClientConnectorError:
+            raise self._note(WriteFailed(f"Slack cannot be reached at {self.url.host}.")) from None
+        except (aiohttp.ClientError, TimeoutError):
+            raise self._note(Unconfirmed("Slack did not answer.")) from None
+        if not isinstance(response.data, dict):
+            raise self._note(WriteFailed(f"{self.url.host} does not answer as Slack does."))
+        if method == "auth.test" and (granted := response.headers.get("X-OAuth-Scopes")) is not None:
+            self.scopes = set(granted.replace(",", " ").split())
+        self.trouble = None
+        return response.data
+
+    async def insist(self, method: str, **arguments: Any) -> Json:
+        """A read that sits out a brief fault."""
+        for pause in (0.2, 1):
+            try:
+                return await self.call(method, **arguments)
+            except WriteFailed as error:
+                wait = error.retry_after or pause if isinstance(error, RateLimited) else pause
+                if isinstance(error, Refused | Gone) or wait > 5:
+                    raise
+                await asyncio.sleep(wait)
+        return await self.call(method, **arguments)
+
+    async def pages(self, method: str, key: str, most: int, **arguments: Any) -> AsyncIterator[Json]:
+        """The items of a list, from its first `most` pages."""
+        cursor = None
+        for _ in range(most):
+            page = await self.insist(method, cursor=cursor, limit=500, **arguments)
+            for item in page.get(key) or ():
+                yield item
+            if not (cursor := (page.get("response_metadata") or {}).get("next_cursor")):
+                return
+
+    async def send(self, url: str, **body: Any) -> None:
+        """Posts to an address that Slack has handed out, which needs no token."""
+        try:
+            async with (await session()).post(url, proxy=self.client.proxy, raise_for_status=True, **body):
+                pass
+        except (aiohttp.ClientError, TimeoutError):
+            raise WriteFailed("Slack did not take it.") from None
+
+    async def whisper(self, response_url: str, text: str) -> None:
+        """Tells the author of a command or a press, and nobody else."""
+        quiet = {"replace_original": False, "unfurl_links": False, "unfurl_media": False}
+        with suppress(WriteFailed):
+            await self.send(response_url, json={"response_type": "ephemeral", "text": text, **quiet})
+
+    async def watch(self) -> None:
+        """Keeps `trouble` true while nobody is asking anything."""
+        while True:
+            for _ in range(15):
+                await asyncio.sleep(1)
+                if self.trouble:
+                    break
+            with suppress(WriteFailed):
+                await self.call("auth.test")
+
+    def _failure(self, method: str, response: Any) -> WriteFailed:
+        # The SDK hands over aiohttp's own response if the body is broken, and a string if it is plain text.
+        status = getattr(response, "status_code", None) or response.status
+        data = getattr(response, "data", None)
+        code = str(data.get("error", "")) if isinstance(data, dict) else ""
+        if status == 429 or code in ("ratelimited", "rate_limited"):
+            with suppress(ValueError):
+                return RateLimited(float(response.headers.get("Retry-After", "")))
+            return RateLimited(None)
+        if status >= 500 or code == "service_unavailable":
+            return self._note((Unconfirmed if status == 504 else WriteFailed)(f"Slack is failing (HTTP {status})."))
+        if code in _BAD_TOKEN:
+            return self._note(Refused(f"Slack refuses {self._setting} ({code}).", code))
+        if code == "missing_scope":
+            refusal = Refused(f"{self._setting} lacks the scope that {method} needs.", code)
+            return self._note(refusal) if method.startswith(("chat.", "apps.")) else refusal
+        sentence = f"Slack refused {method} ({code or f'HTTP {status}'})."
+        kind = _ERRORS.get("restricted_action" if code.startswith("restricted_action") else code)
+        return kind(sentence) if kind else Refused(sentence, code or "unknown_method")
+
+    def _note(self, error: WriteFailed) -> WriteFailed:
+        if self.trouble != str(error):
+            log.warning("%s", error)
+        self.trouble = str(error)
+        return error

@@ -1,0 +1,150 @@
+"""Who is who in the workspace, and what each channel is, remembered so that a turn seldom has to ask."""
+
+import asyncio
+import logging
+import time
+from collections.abc import Awaitable, Callable
+from dataclasses import replace
+from typing import Generic, TypeVar
+
+from chatops.conversation import Person, Room
+from chatops.delivery.writer import Gone, WriteFailed
+
+from .api import Api, Json, Refused
+
+log = logging.getLogger(__name__)
+T = TypeVar("T")
+
+
+class Cache(Generic[T]):
+    """Fetches a missing or expired value once, however many wait for it. A failure is not remembered."""
+
+    def __init__(self, fetch: Callable[[str], Awaitable[T]], seconds: float) -> None:
+        self.seconds, self._fetch = seconds, fetch
+        self._values: dict[str, tuple[T, float]] = {}
+        self._fetching: dict[str, asyncio.Task[T]] = {}
+
+    def put(self, key: str, value: T) -> None:
+        self._values[key] = value, time.monotonic()
+
+    def drop(self, key: str) -> None:
+        self._values.pop(key, None)
+
+    def peek(self, key: str) -> T | None:
+        """The last value, however old."""
+        return self._values[key][0] if key in self._values else None
+
+    async def get(self, key: str) -> T:
+        if key in self._values and time.monotonic() - self._values[key][1] < self.seconds:
+            return self._values[key][0]
+        if key not in self._fetching:
+            self._fetching[key] = asyncio.create_task(self._refresh(key))
+        return await asyncio.shield(self._fetching[key])
+
+    async def _refresh(self, key: str) -> T:
+        try:
+            self.put(key, value := await self._fetch(key))
+            return value
+        finally:
+            del self._fetching[key]
+
+
+class Directory:
+    """It goes by Slack's own ids, without the "slack:"."""
+
+    def __init__(self, api: Api) -> None:
+        self.user = self.bot = self.team = self.enterprise = ""
+        """The bot's own ids, once it has signed in."""
+        self.people = Cache(self._fetch_person, 3600)
+        self.rooms = Cache(self._fetch_room, 3600)
+        self.groups = Cache(self._fetch_group, 30)
+        self._api = api
+        self._foreign: set[str] = set()
+        """The people and channels that their last event showed to be of another organisation."""
+
+    async def sign_in(self) -> None:
+        me = await self._api.insist("auth.test")
+        self.user, self.bot = me.get("user_id", ""), me.get("bot_id", "")
+        self.team, self.enterprise = me.get("team_id", ""), me.get("enterprise_id") or ""
+
+    async def warm(self) -> None:
+        async def people() -> None:
+            async for user in self._api.pages("users.list", "members", 20):
+                self.people.put(user["id"], self._person(user))
+
+        async def rooms() -> None:
+            kinds = "public_channel,private_channel"
+            async for room in self._api.pages("conversations.list", "channels", 20, types=kinds, exclude_archived=True):
+                self.rooms.put(room["id"], _room(room))
+
+        for failure in filter(None, await asyncio.gather(people(), rooms(), return_exceptions=True)):
+            log.info("People and channels will be looked up as they are met: %s", failure)
+
+    def wrote(self, message: Json) -> bool:
+        """Whether the message is the bot's own."""
+        return message.get("user") == self.user or bool(self.bot and message.get("bot_id") == self.bot)
+
+    def name_of(self, key: str) -> str:
+        """The name of a person or a channel, if it is known without asking."""
+        if person := self.people.peek(key):
+            return person.name
+        room = self.rooms.peek(key)
+        return room.aliases[0].removeprefix("slack:#") if room and room.aliases else ""
+
+    def learn(self, envelope: Json) -> None:
+        event = envelope["event"]
+        channel, user = event.get("channel"), event.get("user")
+        match event["type"]:
+            case "user_change" | "team_join":
+                self.people.put(user["id"], self._person(user))
+            case "channel_rename" | "group_rename" | "channel_shared" | "channel_unshared":
+                self.rooms.drop(channel["id"] if isinstance(channel, dict) else channel)
+            case "subteam_members_changed":
+                self.groups.drop(event["subteam_id"])
+            case "message" | "app_mention":
+                if (shared := envelope.get("is_ext_shared_channel")) is not None:
+                    (self._foreign.add if shared else self._foreign.discard)(channel)
+                # In an Enterprise organisation another team may be ours too, which only a look-up tells.
+                if user and not self.enterprise and (event.get("user_team") or self.team) != self.team:
+                    self._foreign.add(user)
+
+    async def person(self, user: str) -> Person | None:
+        if user in self._foreign:
+            return replace(self.people.peek(user) or Person(user), outsider=True)
+        return None if user.startswith("B") else await _last_known(self.people, user)
+
+    async def room(self, channel: str) -> Room:
+        room = Room() if channel.startswith("D") else await _last_known(self.rooms, channel) or Room()
+        return replace(room, external=True) if channel in self._foreign else room
+
+    async def _fetch_person(self, user: str) -> Person:
+        return self._person((await self._api.insist("users.info", user=user))["user"])
+
+    async def _fetch_room(self, channel: str) -> Room:
+        return _room((await self._api.insist("conversations.info", channel=channel))["channel"])
+
+    async def _fetch_group(self, group: str) -> frozenset[str]:
+        return frozenset((await self._api.insist("usergroups.users.list", usergroup=group))["users"])
+
+    def _person(self, user: Json) -> Person:
+        profile = user.get("profile") or {}
+        name = profile.get("display_name") or profile.get("real_name") or user.get("real_name") or user.get("name")
+        organisation = (user.get("enterprise_user") or {}).get("enterprise_id")
+        ours = user.get("team_id", self.team) == self.team or bool(organisation and organisation == self.enterprise)
+        guest = any(user.get(flag) for flag in ("is_restricted", "is_ultra_restricted", "is_stranger"))
+        return Person(name or user["id"], user.get("tz") or "UTC", outsider=guest or not ours)
+
+
+def _room(channel: Json) -> Room:
+    return Room((f"slack:#{channel['name']}",) if channel.get("name") else (), bool(channel.get("is_ext_shared")))
+
+
+async def _last_known(cache: Cache[T], key: str) -> T | None:
+    """An expired value serves while Slack fails. None if there is nothing to be looked up."""
+    try:
+        return await cache.get(key)
+    except WriteFailed as error:
+        absent = isinstance(error, Gone) or (isinstance(error, Refused) and error.code == "unknown_method")
+        if (value := cache.peek(key)) is None and not absent:
+            raise
+        return value

@@ -1,0 +1,57 @@
+"""The Slack app's manifest, with the least permissions that the features need."""
+
+import json
+from urllib.parse import quote
+
+from chatops.errors import ChatopsError
+from chatops.settings import Settings
+
+SCOPES = {
+    "app_mentions:read": "hear mentions",
+    "chat:write": "answer",
+    "commands": "take /ask",
+    "channels:history": "read threads in public channels",
+    "groups:history": "read threads in private channels",
+    "mpim:history": "read threads in group messages",
+    "im:history": "hear direct messages",
+    "im:write": "open a direct message for a private result",
+    "channels:read": "tell which public channels are shared with outsiders",
+    "groups:read": "tell which private channels are shared with outsiders",
+    "mpim:read": "tell which group messages are shared with outsiders",
+    "users:read": "tell members from guests",
+    "usergroups:read": "check roles that name a user group",
+    "files:read": "read attachments",
+    "files:write": "upload files",
+    "reactions:write": "show that it is working",
+}
+_EVENTS = """app_mention message.channels message.groups message.mpim message.im user_change channel_rename group_rename
+channel_shared channel_unshared subteam_members_changed"""
+
+
+def manifest(settings: Settings, name: str, url: str | None) -> str:
+    """As JSON. With a public address the app uses HTTP, and without one Socket Mode."""
+    if not 0 < len(name) <= 35:
+        raise ChatopsError("A Slack app's name must have 1 to 35 characters.")
+    if url and not url.startswith("https://"):
+        raise ChatopsError("Slack sends events only to an https:// address.")
+    endpoint = url and url.rstrip("/").removesuffix("/slack/events") + "/slack/events"
+    request_url = {"request_url": endpoint} if endpoint else {}
+    ask = {"command": "/ask", "description": "Ask a question", "usage_hint": "[question]", "should_escape": True}
+    app = {
+        "display_information": {"name": name, "description": "Answers from the team's documents and tools"},
+        "features": {
+            "bot_user": {"display_name": name, "always_online": True},
+            "app_home": {"messages_tab_enabled": True, "messages_tab_read_only_enabled": False},
+            "slash_commands": [ask | ({"url": endpoint} if endpoint else {})],
+        },
+        "oauth_config": {"scopes": {"bot": list(SCOPES)}},
+        "settings": {
+            "event_subscriptions": {"bot_events": _EVENTS.split(), **request_url},
+            "interactivity": {"is_enabled": True, **request_url},
+            "socket_mode_enabled": not endpoint,
+        },
+    }
+    link = "https://api.slack.com/apps?new_app=1&manifest_json=" + quote(
+        json.dumps(app, separators=(",", ":")), safe=""
+    )
+    return f"{json.dumps(app, indent=2)}\n\nCreate the app from this manifest:\n{link}"

@@ -1,0 +1,90 @@
+from contextlib import AsyncExitStack
+from types import SimpleNamespace
+
+import pytest
+from chatops.adapters.slack.adapter import Slack
+
+from chatops.adapter import Trail
+from chatops.conversation import Ending
+from chatops.delivery.budget import MemoryBudget
+from chatops.settings import Settings
+from tests.fakes.server import Server
+from tests.fakes.slack import FakeSlack
+
+
+class Inbox:
+    def __init__(self):
+        self.received, self.edits, self.deletions, self.presses = [], [], [], []
+        self.refusal = self.failure = None
+
+    async def receive(self, message):
+        if self.failure:
+            raise self.failure
+        self.received.append(message)
+
+    async def edited(self, message):
+        self.edits.append(message)
+
+    async def deleted(self, channel, message_id):
+        self.deletions.append((channel, message_id))
+
+    async def pressed(self, *press):
+        self.presses.append(press)
+        return self.refusal
+
+
+class Bot(Server):
+    """The adapter with a recording inbox, serving its routes."""
+
+    def __init__(self, slack, **settings):
+        self.slack, self.inbox = slack, Inbox()
+        settings = {name.lower(): value for name, value in slack.environment().items()} | settings
+        self.adapter = Slack(Settings(**settings), self.inbox, MemoryBudget())
+
+    def routes(self):
+        return self.adapter.routes()
+
+    async def hear(self, *args, **kwargs):
+        """What a person sent, and what the inbox got."""
+        return await self.slack.say(*args, **kwargs), self.inbox.received[-1]
+
+    def reply(self, place, messages=()):
+        async def record(ids):
+            self.trail.messages = list(ids)
+
+        self.trail = SimpleNamespace(messages=list(messages), lost=False)
+        return self.adapter.reply(place, Trail(messages, record, lambda: setattr(self.trail, "lost", True)))
+
+    async def answer(self, place, text, messages=(), ending=None):
+        reply = self.reply(place, messages)
+        reply.add(text)
+        await reply.finish(ending or Ending())
+
+
+@pytest.fixture
+async def slack(request):
+    async with FakeSlack(socket=getattr(request, "param", "http") == "socket") as slack:
+        slack.user("ann"), slack.channel("ops")
+        yield slack
+
+
+@pytest.fixture
+async def start(slack):
+    """Starts a bot, with any further settings."""
+    async with AsyncExitStack() as stack:
+
+        async def start(**settings):
+            bot = await stack.enter_async_context(Bot(slack, **settings))
+            stack.push_async_callback(bot.adapter.close)
+            await bot.adapter.start()
+            await bot.adapter.listen()
+            slack.bot_url = bot.url
+            await slack.connected()
+            return bot
+
+        yield start
+
+
+@pytest.fixture
+async def bot(start):
+    return await start()

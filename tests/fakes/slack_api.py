@@ -1,0 +1,338 @@
+"""Slack's Web API as its documentation describes it: the workspace, the methods, their limits and their refusals."""
+
+import asyncio
+import json
+import math
+import re
+import time
+from collections import Counter, defaultdict, deque
+from types import SimpleNamespace
+
+from aiohttp import web
+
+from .platform import Platform, Shown
+
+TEAM, BOT, BOT_ID = "T0HOME", "U0BOT", "B0BOT"
+BOT_TOKEN, APP_TOKEN = "xoxb-1-simulated", "xapp-1-simulated"
+PER_MINUTE = {"chat.update": 50, "chat.postMessage": 300, "chat.appendStream": 100, "chat.startStream": 20}
+PER_MINUTE |= {"chat.stopStream": 20, "conversations.replies": 50, "conversations.history": 50, "reactions.add": 50}
+PER_MINUTE |= {"conversations.info": 50, "users.info": 100, "chat.postEphemeral": 100, "usergroups.users.list": 20}
+WRITES = {"chat.postMessage": "post", "chat.startStream": "post"}
+WRITES |= dict.fromkeys(["chat.update", "chat.appendStream", "chat.stopStream"], "edit")
+SCOPES = """app_mentions:read chat:write channels:history groups:history mpim:history im:history im:write users:read
+usergroups:read channels:read groups:read im:read mpim:read commands reactions:write files:read files:write"""
+
+
+class Refused(Exception):
+    """Its argument is Slack's error code."""
+
+
+def require(condition, code):
+    if not condition:
+        raise Refused(code)
+
+
+def on(value):
+    return value in (True, "true", "1")
+
+
+def parts(node):
+    """Every object within blocks."""
+    if isinstance(node, dict):
+        yield node
+    if isinstance(node, dict | list):
+        for child in node.values() if isinstance(node, dict) else node:
+            yield from parts(child)
+
+
+def unescape(text):
+    return text.replace("&lt;", "<").replace("&gt;", ">").replace("&amp;", "&")
+
+
+def markdown_of(args):
+    return args.get("markdown_text") or "".join(chunk.get("text", "") for chunk in args.get("chunks", ()))
+
+
+class SlackApi(Platform):
+    """`limits` scales the documented rate limits; 0 or False turns them off. A method `a.b` is `api_a_b`."""
+
+    def __init__(self, latency, limits):
+        self.latency, self.limits = latency, limits
+        self.clock = time.monotonic  # for rate windows and streams
+        self.stream_lifetime, self.page_size = 300, 1000
+        self.tokens, self.scopes = {BOT_TOKEN, APP_TOKEN}, set(SCOPES.split())
+        self.down = False  # answers 503 to everything
+        self.errors = {}  # method: the code that it answers with
+        self.users, self.channels, self.groups, self.files = {}, {}, {}, {}
+        self.messages = defaultdict(dict)  # channel: {ts: the message as the API gives it}
+        self.shown, self.streams = {}, {}  # by ts
+        self.reactions = set()  # (ts, name)
+        self.ephemeral = []  # (user, text)
+        self.refused, self.pings, self.calls = [], [], Counter()
+        self._faults, self._windows, self._microsecond = [], defaultdict(deque), 0
+
+    def fail(self, write, *, status=None, retry_after=None, hang=None, drop=False, when=None, times=1):
+        fault = SimpleNamespace(write=write, status=status, retry_after=retry_after, hang=hang, drop=drop, when=when)
+        self._faults += [fault] * times
+
+    def revoke(self):
+        self.tokens.clear()
+
+    def echo(self, channel, event):
+        """Tells the bot of its own write."""
+
+    def new_ts(self):
+        self._microsecond = max(self._microsecond + 1, time.time_ns() // 1000)
+        return "{}.{:06}".format(*divmod(self._microsecond, 10**6))
+
+    def keep(self, channel, message):
+        message = {"type": "message", "ts": self.new_ts(), **{k: v for k, v in message.items() if v is not None}}
+        if root := self.messages[channel].get(message.get("thread_ts")):
+            root.update(thread_ts=root["ts"], reply_count=root.get("reply_count", 0) + 1, latest_reply=message["ts"])
+            message.update({"parent_user_id": root["user"]} if "user" in root else {})
+        self.messages[channel][message["ts"]] = message
+        return message
+
+    async def serve_api(self, request):
+        method = request.match_info["method"]
+        body = await request.json() if request.content_type == "application/json" else await request.post()
+        args = {**request.query, **body}
+        for name in ("blocks", "chunks", "files", "metadata", "attachments"):
+            if isinstance(args.get(name), str):
+                args[name] = json.loads(args[name])
+        self.calls[method] += 1
+        token = request.headers.get("Authorization", "").removeprefix("Bearer ") or args.get("token")
+        # A request that has arrived takes effect, even if its sender hangs up.
+        return await asyncio.shield(self._answer(method, args, token, request.transport))
+
+    async def _answer(self, method, args, token, transport):
+        fault = self._fault(WRITES.get(method), args.get("text") or markdown_of(args))
+        await asyncio.sleep(self.latency / 2 + ((fault and fault.hang) or 0))
+        if status := 503 if self.down else fault and (fault.status or (fault.retry_after and 429)):
+            headers = {"Retry-After": str(fault.retry_after)} if fault and fault.retry_after else {}
+            response = web.Response(status=status, text="Try again later", headers=headers)
+        elif wait := self._spend(method, args.get("channel")):
+            self.refused.append((method, "ratelimited"))
+            refusal = {"ok": False, "error": "ratelimited"}
+            response = web.json_response(refusal, status=429, headers={"Retry-After": str(math.ceil(wait))})
+        else:
+            response = web.json_response(self._run(method, args, token))
+            response.headers["X-OAuth-Scopes"] = ",".join(self.scopes)
+        await asyncio.sleep(self.latency / 2)
+        if fault and fault.drop and transport:
+            transport.abort()
+        return response
+
+    def _fault(self, write, text):
+        for index, fault in enumerate(self._faults):
+            if fault.write == write and (not fault.when or fault.when(unescape(text))):
+                return self._faults.pop(index)
+        return None
+
+    def _spend(self, method, channel):
+        """Counts the call, or gives the seconds until it would be allowed."""
+        if not self.limits or method not in PER_MINUTE:
+            return 0
+        limits = [(method, PER_MINUTE[method], 60)] + [(channel, 5, 5)] * (method == "chat.postMessage")
+        now, wait = self.clock(), 0
+        for key, count, seconds in limits:
+            window = self._windows[key]
+            while window and window[0] <= now - seconds:
+                window.popleft()
+            if len(window) >= max(1, int(count * self.limits)):
+                wait = max(wait, window[0] + seconds - now)
+        for key, _, _ in limits if not wait else ():
+            self._windows[key].append(now)
+        return wait
+
+    def _run(self, method, args, token):
+        try:
+            require(token in (BOT_TOKEN, APP_TOKEN), "invalid_auth")
+            require(token in self.tokens, "token_revoked")
+            require((token == APP_TOKEN) == (method == "apps.connections.open"), "not_allowed_token_type")
+            require(method not in self.errors, self.errors.get(method))
+            require(handler := getattr(self, "api_" + method.replace(".", "_").lower(), None), "unknown_method")
+            return {"ok": True, **(handler(args) or {})}
+        except Refused as refusal:
+            if method.startswith(("chat.", "files.")):
+                self.refused.append((method, str(refusal)))
+            return {"ok": False, "error": str(refusal)}
+
+    def _joined(self, channel):
+        channel = self.dm(channel) if channel in self.users else channel
+        require(channel in self.channels, "channel_not_found")
+        require(self.channels[channel]["is_member"], "not_in_channel")
+        require(not self.channels[channel].get("is_archived"), "is_archived")
+        return channel
+
+    def dm(self, user):
+        channel = "D" + user[1:]
+        self.channels.setdefault(channel, {"id": channel, "is_im": True, "user": user, "is_member": True})
+        return channel
+
+    def _own(self, args):
+        require(message := self.messages[args.get("channel")].get(args.get("ts")), "message_not_found")
+        self._joined(args["channel"])
+        require(message["ts"] in self.shown, "cant_update_message")
+        return message
+
+    def _content(self, args):
+        text, blocks, markdown = args.get("text") or "", args.get("blocks") or [], markdown_of(args)
+        require(not (markdown and (text or blocks)), "markdown_text_conflict")
+        require(text.strip() or blocks or markdown.strip(), "no_text")
+        require(len(markdown) <= 12_000, "msg_too_long")
+        require(len(blocks) <= 50, "msg_blocks_too_many")
+        texts = [part["text"] for part in parts(blocks) if part.get("type") in ("mrkdwn", "plain_text")]
+        require(all(0 < len(text) <= 3000 for text in texts), "invalid_blocks")
+        require(sum(map(len, texts)) <= 13_200, "msg_blocks_too_long")
+        return {"text": text[:40_000] or markdown, "blocks": blocks}
+
+    def _show(self, message, args, posted=False):
+        """Records what people now see, and whom the write would have disturbed."""
+        shown = self.shown.setdefault(message["ts"], Shown(message["ts"]))
+        blocks = message.get("blocks", [])
+        prose = list(parts([block for block in blocks if block["type"] != "actions"]))
+        texts = [part for part in prose if isinstance(part.get("text"), str)]
+        seen = "\n".join(part["text"] if part["type"] == "plain_text" else unescape(part["text"]) for part in texts)
+        shown.versions.append((time.monotonic(), seen if blocks else unescape(message["text"])))
+        buttons = {part["text"]["text"]: part for part in parts(blocks) if part.get("type") == "button"}
+        shown.buttons, shown.ever = list(buttons), getattr(shown, "ever", {}) | buttons
+        live = "\n".join([message["text"], *(part["text"] for part in texts if part["type"] != "plain_text")])
+        pinged = re.findall(r"<(?:@|!subteam\^|!(?=channel|here|everyone))(\w+)[|>]", live)
+        loose = [part["text"] for part in texts if part["type"] == "mrkdwn" and not part.get("verbatim")]
+        loose += [message["text"]] * on(args.get("link_names"))
+        pinged += re.findall(r"@(channel|here|everyone)\b", "\n".join(loose))
+        if posted and buttons:
+            shown.notified = [f"slack:{who}" for who in dict.fromkeys(pinged)]
+        else:
+            self.pings += pinged
+        if posted and (on(args.get("unfurl_links", True)) or on(args.get("unfurl_media", True))):
+            self.pings += re.findall(r"https?://[^\s|>]+", live)
+        return {"ts": message["ts"], "message": message}
+
+    def _post(self, args, content, unfurls=True):
+        channel = self._joined(args.get("channel"))
+        origin = {"user": BOT, "bot_id": BOT_ID, "thread_ts": args.get("thread_ts"), "metadata": args.get("metadata")}
+        message = self.keep(channel, origin | content)
+        self.echo(channel, message)
+        return {"channel": channel, **self._show(message, args, posted=unfurls)}
+
+    def _change(self, message, args, content):
+        before = dict(message)
+        message.update(content)
+        self.echo(args["channel"], {"subtype": "message_changed", "message": message, "previous_message": before})
+        return {"channel": args["channel"], **self._show(message, args)}
+
+    def _streaming(self, ts):
+        return ts in self.streams and self.clock() - self.streams[ts] < self.stream_lifetime
+
+    def _page(self, key, items, args):
+        start = int(args.get("cursor") or 0)
+        end = start + min(int(args.get("limit", 100)), self.page_size)
+        more = end < len(items)
+        return {key: items[start:end], "has_more": more, "response_metadata": {"next_cursor": str(end) * more}}
+
+    def api_auth_test(self, args):
+        return {"user_id": BOT, "bot_id": BOT_ID, "team_id": TEAM, "user": "chatops", "team": "Home", "url": self.url}
+
+    def api_apps_connections_open(self, args):
+        return {"url": self.url.replace("http", "ws") + "/socket"}
+
+    def api_chat_postmessage(self, args):
+        return self._post(args, self._content(args))
+
+    def api_chat_update(self, args):
+        message = self._own(args)
+        require(not self._streaming(message["ts"]), "streaming_state_conflict")
+        require(len((args.get("text") or "").encode()) <= 4000, "msg_too_long")
+        return self._change(message, args, self._content(args))
+
+    def api_chat_delete(self, args):
+        self._own(args)
+        message = self.messages[args["channel"]].pop(args["ts"])
+        self.echo(
+            args["channel"], {"subtype": "message_deleted", "deleted_ts": args["ts"], "previous_message": message}
+        )
+
+    def api_chat_postephemeral(self, args):
+        self._joined(args["channel"])
+        self.ephemeral.append((args["user"], unescape(args["text"])))
+
+    def api_chat_startstream(self, args):
+        require(args.get("thread_ts"), "invalid_thread_ts")
+        for name in ("recipient_user_id", "recipient_team_id"):
+            require(args.get(name) or args["channel"].startswith("D"), f"missing_{name}")
+        require(len(markdown_of(args)) <= 12_000, "msg_too_long")
+        result = self._post(args, {"text": markdown_of(args)}, unfurls=False)
+        self.streams[result["ts"]] = self.clock()
+        return result
+
+    def api_chat_appendstream(self, args, last=False):
+        message = self._own(args)
+        require(self._streaming(message["ts"]), "message_not_in_streaming_state")
+        require(last or markdown_of(args) or args.get("chunks"), "no_text")
+        require(len(text := message["text"] + markdown_of(args)) <= 12_000, "msg_too_long")
+        return self._change(message, args, {"text": text})
+
+    def api_chat_stopstream(self, args):
+        result = self.api_chat_appendstream(args, last=True)
+        del self.streams[args["ts"]]
+        return result
+
+    def api_reactions_add(self, args):
+        require(args["timestamp"] in self.messages[args["channel"]], "message_not_found")
+        self.reactions.add((args["timestamp"], args["name"]))
+
+    def api_reactions_remove(self, args):
+        require((args["timestamp"], args["name"]) in self.reactions, "no_reaction")
+        self.reactions.remove((args["timestamp"], args["name"]))
+
+    def api_assistant_threads_setstatus(self, args):
+        self._joined(args["channel_id"])
+
+    def api_files_getuploadurlexternal(self, args):
+        require(int(args["length"]) > 0, "invalid_arguments")
+        file = "F" + self.new_ts().replace(".", "")
+        self.files[file] = (args["filename"], None)
+        return {"file_id": file, "upload_url": f"{self.url}/files/{file}"}
+
+    def api_files_completeuploadexternal(self, args):
+        files = dict(self.files[file["id"]] for file in args["files"])
+        require(None not in files.values(), "file_not_found")
+        result = self._post({**args, "channel": args["channel_id"]}, {"text": args.get("initial_comment", "")})
+        self.shown[result["ts"]].files = files
+
+    def api_users_list(self, args):
+        return self._page("members", list(self.users.values()), args)
+
+    def api_users_info(self, args):
+        require(args["user"] in self.users, "user_not_found")
+        return {"user": self.users[args["user"]]}
+
+    def api_usergroups_users_list(self, args):
+        require(args["usergroup"] in self.groups, "no_such_subteam")
+        return {"users": self.groups[args["usergroup"]]}
+
+    def api_conversations_list(self, args):
+        return self._page("channels", [channel for channel in self.channels.values() if "name" in channel], args)
+
+    def api_conversations_info(self, args):
+        require(args["channel"] in self.channels, "channel_not_found")
+        return {"channel": self.channels[args["channel"]]}
+
+    def api_conversations_open(self, args):
+        require(args["users"] in self.users, "user_not_found")
+        return {"channel": {"id": self.dm(args["users"])}}
+
+    def _since(self, args):
+        messages = self.messages[self._joined(args["channel"])].values()
+        return [message for message in messages if float(message["ts"]) > float(args.get("oldest", 0))]
+
+    def api_conversations_history(self, args):
+        roots = [message for message in self._since(args) if message.get("thread_ts", message["ts"]) == message["ts"]]
+        return self._page("messages", roots[::-1], args)
+
+    def api_conversations_replies(self, args):
+        require(root := self.messages[args["channel"]].get(args["ts"]), "thread_not_found")
+        replies = [reply for reply in self._since(args) if reply.get("thread_ts") == root["ts"] and reply is not root]
+        return self._page("messages", [root, *replies], args)
