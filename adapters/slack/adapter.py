@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Sequence
-from contextlib import suppress
+from dataclasses import replace
 
 from aiohttp import web
 from yarl import URL
@@ -14,6 +14,7 @@ from chatops.delivery.paced import PacedAdapter
 from chatops.delivery.writer import Gone
 from chatops.download import download, same_origin
 from chatops.errors import ChatopsError
+from chatops.redaction import Redactor, secrets_of
 from chatops.settings import Settings
 
 from .api import Api, Json, Refused
@@ -42,7 +43,7 @@ class Slack(PacedAdapter):
             raise ChatopsError("Slack also needs SLACK_APP_TOKEN (for Socket Mode) or SLACK_SIGNING_SECRET (for HTTP).")
         self._api = Api(settings.slack_api_url, bot.get_secret_value(), "SLACK_BOT_TOKEN")
         self._threads, self.directory = Threads(self._api), Directory(self._api)
-        self._events = Events(inbox, self._api, self.directory)
+        self._events = Events(inbox, self._api, self.directory, Redactor(secrets_of(settings)))
         self._receiver = Receiver(self._events, self._api, signing.get_secret_value() if signing else "")
         self.socket: Socket | None = None
         if app:
@@ -114,10 +115,11 @@ class Slack(PacedAdapter):
         return user == group
 
     async def read_thread(self, place: Place, since: float) -> Sequence[Incoming]:
-        if thread := self._threads.known(place):
-            with suppress(Refused, Gone):
-                return self._spoken(place, await self._read("replies", place, since, ts=thread), since)
-        return ()
+        if not (thread := self._threads.known(place)):
+            return ()
+        messages = self._spoken(place, await self._read("replies", place, since, ts=thread), since)
+        # Under a command's quote, the conversation goes by the command's id.
+        return [replace(message, place=replace(message.place, thread=place.thread)) for message in messages]
 
     async def read_channel(self, place: Place, since: float) -> Sequence[Incoming] | None:
         try:

@@ -13,15 +13,17 @@ from slack_sdk.web.async_client import AsyncWebClient
 from yarl import URL
 
 from chatops.delivery.writer import CannotEdit, Gone, RateLimited, TooLong, Unconfirmed, WriteFailed
+from chatops.errors import ChatopsError
 from chatops.http import session
 
 log = logging.getLogger(__name__)
 Json = dict[str, Any]
+QUIET = {"unfurl_links": False, "unfurl_media": False}
 
 SDK_LOG = logging.getLogger(f"{__name__}.sdk")
 SDK_LOG.setLevel(logging.ERROR)  # below that, the SDK logs whole messages
 
-_BAD_TOKEN = "invalid_auth not_authed token_revoked token_expired account_inactive not_allowed_token_type".split()  # noqa: SIM905
+_BAD_TOKEN = ("invalid_auth", "token_revoked", "token_expired", "account_inactive", "not_allowed_token_type")
 _MEANINGS: dict[type[WriteFailed], str] = {
     TooLong: "msg_too_long msg_blocks_too_long msg_blocks_too_many",
     CannotEdit: "cant_update_message cant_delete_message edit_window_closed message_not_in_streaming_state",
@@ -44,6 +46,8 @@ class Api:
     """One token's calls. Each is a single attempt, which raises a `WriteFailed`."""
 
     def __init__(self, url: str, token: str, setting: str) -> None:
+        if not (token.isascii() and token.isprintable()):
+            raise ChatopsError(f"{setting} holds characters that no token has. Copy it again.")
         self.client = AsyncWebClient(token, url, retry_handlers=[], logger=SDK_LOG)
         self.url = URL(url)
         if self.url.host in ("localhost", "127.0.0.1") or proxy_bypass(self.url.host or ""):
@@ -60,7 +64,8 @@ class Api:
             if method.startswith("chat."):
                 response = await self.client.api_call(method, json=arguments)
             else:  # not every method reads JSON
-                response = await self.client.api_call(method, params=arguments)
+                async with asyncio.timeout(10):
+                    response = await self.client.api_call(method, params=arguments)
         except SlackApiError as error:
             raise self._failure(method, error.response) from None
         except aiohttp.ClientConnectorError:
@@ -106,12 +111,12 @@ class Api:
 
     async def whisper(self, response_url: str, text: str) -> None:
         """Tells the author of a command or a press, and nobody else."""
-        quiet = {"replace_original": False, "unfurl_links": False, "unfurl_media": False}
+        message = {"response_type": "ephemeral", "replace_original": False, "text": text, **QUIET}
         with suppress(WriteFailed):
-            await self.send(response_url, json={"response_type": "ephemeral", "text": text, **quiet})
+            await self.send(response_url, json=message)
 
     async def watch(self) -> None:
-        """Keeps `trouble` true while nobody is asking anything."""
+        """Keeps `trouble` current while nobody is asking anything."""
         while True:
             for _ in range(15):
                 await asyncio.sleep(1)

@@ -9,6 +9,7 @@ from typing import Literal
 from chatops.adapter import Inbox
 from chatops.conversation import Attachment, Incoming, Place
 from chatops.delivery.writer import WriteFailed
+from chatops.redaction import Redactor
 
 from .api import Api, Json
 from .dialect import escape
@@ -16,12 +17,13 @@ from .directory import Directory
 from .text import flatten, readable
 
 _SPOKEN = (None, "file_share", "thread_broadcast", "bot_message", "me_message")
+_QUOTED = 600
 _RESPONSE_URL_SECONDS = 30 * 60
 
 
 class Events:
-    def __init__(self, inbox: Inbox, api: Api, directory: Directory) -> None:
-        self._inbox, self._api, self._directory = inbox, api, directory
+    def __init__(self, inbox: Inbox, api: Api, directory: Directory, redactor: Redactor) -> None:
+        self._inbox, self._api, self._directory, self._redactor = inbox, api, directory, redactor
         self._refusals: set[asyncio.Task[None]] = set()
 
     async def take(self, payload: Json) -> None:
@@ -73,7 +75,7 @@ class Events:
             name=message.get("username") or bot_name or directory.name_of(author),
             attachments=tuple(map(_attachment, message.get("files") or ())),
             from_bot=bool(message.get("bot_id")) or author == "USLACKBOT",
-            reply_to=thread if message.get("parent_user_id") == directory.user else "",
+            reply_to=thread if thread != ts and message.get("parent_user_id") in (directory.user, None) else "",
         )
 
     async def _message(self, event: Json) -> None:
@@ -94,7 +96,9 @@ class Events:
         key, user, channel = f"ask-{command['trigger_id']}", command["user_id"], command["channel_id"]
         text = readable((command.get("text") or "").replace(f"<@{directory.user}>", ""), directory.name_of).strip()
         name = directory.name_of(user) or command.get("user_name") or user
-        address = {"command": key, "at": str(now), "user": user, "team": directory.team, "name": name, "question": text}
+        address = {"command": key, "at": str(now), "user": user, "team": directory.team, "name": name}
+        quote = self._redactor.redact(text)  # it will be stored, and posted for all to see
+        address["question"] = quote if len(quote) <= _QUOTED else quote[:_QUOTED] + "…"
         address |= {"token": command.get("response_url", ""), "token_expires": str(int(now + _RESPONSE_URL_SECONDS))}
         place = Place(f"slack:{channel}", key, channel.startswith("D"), address)
         return Incoming(key, place, f"slack:{user}", text, now, name=name, command=True)

@@ -10,10 +10,9 @@ from chatops.adapter import Trail
 from chatops.conversation import Place
 from chatops.delivery.writer import Gone, WriteFailed
 
-from .api import Api
+from .api import QUIET, Api
 from .dialect import escape
 
-QUIET = {"unfurl_links": False, "unfurl_media": False}
 _UNINVITED = "I cannot write here. Invite me to this channel with `/invite`, or send me a direct message."
 
 
@@ -76,8 +75,7 @@ class Threads:
 
     async def _quote(self, place: Place) -> str:
         address = place.address
-        question = address["question"][:600] + "…" * (len(address["question"]) > 600)
-        text = f"*{escape(address['name'])}* asked:\n> " + escape(question).replace("\n", "\n> ")
+        text = f"*{escape(address['name'])}* asked:\n> " + escape(address["question"]).replace("\n", "\n> ")
         mark = {"event_type": "ask", "event_payload": {"id": address["command"]}}
         try:
             posted = await self._api.call(

@@ -11,10 +11,10 @@ from chatops.delivery.writer import CannotEdit, Limit, Stream, WriteFailed
 from chatops.errors import ChatopsError
 from chatops.tooling.context import File
 
-from .api import Api, Refused
+from .api import QUIET, Api, Refused
 from .card import layout
 from .dialect import MARKDOWN, MRKDWN
-from .threads import QUIET, Threads, bare
+from .threads import Threads, bare
 
 _PER_MINUTE = {"post": 300, "edit": 50, "start": 20, "append": 100, "stop": 20}
 _LIMITS = {write: Limit(f"slack:{write}", count, 60) for write, count in _PER_MINUTE.items()}

@@ -1,0 +1,210 @@
+"""What people see of answers, cards and files."""
+
+import asyncio
+import json
+from dataclasses import asdict, replace
+
+import pytest
+
+from chatops.conversation import Card, Ending, Place
+from chatops.delivery.writer import CannotEdit, Gone, RateLimited, TooLong, Unconfirmed, WriteFailed
+from chatops.tooling.context import File
+from tests.fakes.server import until
+
+deliveries = pytest.mark.parametrize("delivery", ["edit", "native"])
+CARD = Card("c1", "Run restart?", '{"service": "billing"}', "Asked by ann")
+
+
+def texts(shown):
+    return [message.text for message in shown]
+
+
+@deliveries
+async def test_an_answer_streams_into_one_message(slack, start, delivery):
+    bot = await start(slack_delivery=delivery)
+    sent, message = await bot.hear("hello")
+    reply = bot.reply(message.place)
+    reply.add("It is ")
+    await until(lambda: slack.replies(sent))
+    reply.add("**fine**.")
+    await reply.finish(Ending())
+    assert texts(slack.replies(sent)) == ["It is **fine**." if delivery == "native" else "It is *fine*."]
+    assert bool(slack.calls["chat.stopStream"]) == (delivery == "native")
+    assert not slack.refused
+
+
+@deliveries
+async def test_nothing_pings_or_unfurls(slack, start, delivery):
+    bot = await start(slack_delivery=delivery)
+    sent, message = await bot.hear("hello")
+    text = "<!channel> `<!here>` [a](!everyone) [b](@UANN) <!subteam^SSRE> <@UANN> @here https://example.com/?a=1&b=2"
+    await bot.answer(message.place, f"{text}\n\n```\n<!channel>\n```")
+    assert "<!subteam^SSRE>" in slack.replies(sent)[0].text
+    assert not slack.pings
+
+
+async def test_the_limit_is_counted_in_bytes(slack, bot):
+    sent, message = await bot.hear("hello")
+    lines = [f"{number} {'節点を退避する' * 3} <&>" for number in range(90)]
+    await bot.answer(message.place, "\n\n".join(lines))
+    assert [line for shown in slack.replies(sent) for line in shown.text.splitlines() if line] == lines
+    assert all(len(slack.messages[sent.channel][shown.id]["text"].encode()) <= 4000 for shown in slack.replies(sent))
+
+
+async def test_native_delivery_falls_back_to_edits(slack, start):
+    bot = await start(slack_delivery="native")
+    direct, message = await bot.hear("hello", channel=None)
+    await bot.answer(message.place, "No thread.")
+    slack.errors["chat.startStream"] = "unknown_method"
+    sent, message = await bot.hear("hello")
+    await bot.answer(message.place, "No streams.")
+    assert texts(slack.replies(direct) + slack.replies(sent)) == ["No thread.", "No streams."]
+
+
+@pytest.mark.parametrize("lapsed", [False, True])
+async def test_a_stream_that_a_crash_left_is_completed_in_place(slack, start, lapsed):
+    bot = await start(slack_delivery="native")
+    sent, message = await bot.hear("hello")
+    left = await bot.adapter.writer.stream(message.place).start(message.place, "Half")
+    slack.stream_lifetime *= not lapsed
+    await bot.answer(message.place, "Half and the rest.", messages=[left])
+    assert texts(slack.replies(sent)) == ["Half and the rest."]
+
+
+@pytest.mark.parametrize(
+    ("cause", "error"),
+    [
+        ("msg_too_long", TooLong),
+        ("edit_window_closed", CannotEdit),
+        ("restricted_action_read_only_channel", Gone),
+        ("is_archived", Gone),
+        ("internal_error", Unconfirmed),
+        ("rate_limited", RateLimited),
+        ({"status": 503}, WriteFailed),
+        ({"drop": True}, Unconfirmed),
+        ({"status": 429, "retry_after": 7}, RateLimited),
+    ],
+)
+async def test_a_failed_write_is_one_attempt_that_says_what_to_do(slack, bot, cause, error):
+    if isinstance(cause, str):
+        slack.errors["chat.postMessage"] = cause
+    else:
+        slack.fail("post", **cause)
+    with pytest.raises(WriteFailed) as raised:
+        await bot.adapter.writer.post(Place("slack:COPS"), "hello")
+    assert raised.type is error and slack.calls["chat.postMessage"] == 1
+    assert getattr(raised.value, "retry_after", None) == (7 if "retry_after" in cause else None)
+
+
+async def test_the_stated_limits_are_those_that_slack_enforces(slack, bot):
+    slack.clock, slack.echoes, writer, place = lambda: 100, False, bot.adapter.writer, Place("slack:COPS")
+    posted = [await writer.post(place, "a") for _ in range(min(limit.count for limit in writer.limits(place, "post")))]
+    with pytest.raises(RateLimited) as raised:
+        await writer.post(place, "a")
+    assert raised.value.retry_after == 5
+    for _ in range(writer.limits(place, "edit")[0].count):
+        await writer.edit(place, posted[0], "b")
+    with pytest.raises(RateLimited):
+        await writer.edit(place, posted[0], "b")
+
+
+async def test_a_card_notifies_only_the_approvers_and_only_once(slack, bot):
+    sent, message = await bot.hear("restart it")
+    approvers = (slack.group_id("sre", ["bob"]), slack.user_id("cy"))
+    card = Card("c1", "Run <!here>?", "<!channel> @here *a* <@UANN>", "Asked by @everyone", (*approvers, "discord:1"))
+    posted = await bot.adapter.show(message.place, card)
+    [shown] = slack.replies(sent)
+    assert shown.buttons == ["Approve", "Deny"] and card.arguments in shown.text
+    await bot.adapter.show(message.place, replace(card, footer="Approved by cy", open=False), posted)
+    assert not shown.buttons and card.arguments in shown.text and "Approved by cy" in shown.text
+    assert shown.notified == list(approvers) and not slack.pings
+
+
+@pytest.mark.parametrize("shift", range(5))
+async def test_a_card_shows_long_arguments_in_full_or_not_at_all(slack, bot, shift):
+    sent, message = await bot.hear("restart it")
+    arguments = "x" * shift + "&" * 2000
+    await bot.adapter.show(message.place, replace(CARD, arguments=arguments))
+    assert arguments in slack.replies(sent)[0].text.replace("\n```", "").replace("\n", "")
+    with pytest.raises(TooLong):
+        await bot.adapter.show(message.place, replace(CARD, arguments=arguments * 2))
+
+
+async def test_a_file_goes_into_the_thread(slack, bot):
+    sent, message = await bot.hear("plot it")
+    ending = Ending()
+    ending.answer.files.append(File("größe 1.png", b"\x89PNG"))
+    await bot.answer(message.place, "Here.", ending=ending)
+    assert [shown.files for shown in slack.replies(sent)] == [{}, {"größe 1.png": b"\x89PNG"}]
+
+
+async def test_working_is_a_reaction_on_the_question(slack, bot):
+    sent, message = await bot.hear("hello")
+    await bot.adapter.writer.working(message.place, True)
+    assert slack.reactions == {(sent.id, "eyes")}
+    for _ in range(2):
+        await bot.adapter.writer.working(message.place, False)
+    assert not slack.reactions
+
+
+@pytest.mark.parametrize("errors", [{}, {"conversations.open": "missing_scope"}])
+async def test_in_private_is_the_direct_message(slack, bot, errors):
+    slack.errors |= errors
+    sent, message = await bot.hear("my password?")
+    place = await bot.adapter.in_private(message.place, message.user)
+    await bot.adapter.writer.edit(place, await bot.adapter.writer.post(place, "It"), "It is reset.")
+    assert texts(slack.direct_messages("ann")) == ["It is reset."] and not slack.replies(sent)
+
+
+async def test_a_hook_opens_a_thread(slack, bot):
+    place = await bot.adapter.open_thread("slack:COPS", "Disk is full")
+    await bot.answer(place, "Clear the logs.")
+    assert texts(slack.top_level("ops")) == ["Disk is full"]
+    assert slack.messages["COPS"][bot.trail.messages[0]]["thread_ts"] == place.thread
+
+
+@deliveries
+async def test_ask_is_answered_under_a_quote_that_follow_ups_reply_to(slack, start, delivery):
+    bot = await start(slack_delivery=delivery)
+    sent = await slack.command("is <!channel> up?")
+    place = bot.inbox.received[0].place
+    await asyncio.gather(bot.answer(place, "Yes."), bot.adapter.writer.working(place, True))
+    assert texts(slack.top_level("ops")) == ["*ann* asked:\n> is <!channel> up?"]
+    assert texts(slack.replies(sent)) == ["Yes."] and not slack.pings
+    _, follow_up = await bot.hear("sure?", thread=sent, mention=False)
+    assert follow_up.reply_to in bot.trail.messages
+    await bot.answer(replace(follow_up.place, thread=place.thread), "Quite.")
+    assert texts(slack.replies(sent)) == ["Yes.", "Quite."]
+
+
+@pytest.mark.parametrize("recorded", [False, True])
+async def test_ask_goes_on_under_its_quote_after_a_restart(slack, start, bot, recorded):
+    sent = await slack.command("restart billing")
+    place = Place(**json.loads(json.dumps(asdict(bot.inbox.received[0].place))))
+    await (bot.answer(place, "Half") if recorded else bot.adapter.show(place, CARD))
+    await (await start()).answer(place, "Done.", messages=bot.trail.messages if recorded else ())
+    assert len(slack.top_level("ops")) == 1
+    assert texts(slack.replies(sent))[0 if recorded else 1 :] == ["Done."]
+
+
+async def test_a_secret_in_ask_is_neither_kept_in_the_address_nor_quoted(slack, bot):
+    secret = slack.environment()["SLACK_SIGNING_SECRET"]
+    await slack.command(f"is {secret} valid? " + "why " * 5000)
+    place = bot.inbox.received[0].place
+    await bot.answer(place, "No.")
+    [quote] = texts(slack.top_level("ops"))
+    assert "is [REDACTED] valid?" in quote and quote.endswith("…") and secret not in str(place)
+
+
+async def test_a_refused_ask_leaves_nothing(slack, bot):
+    await slack.command("hello")
+    await bot.answer(bot.inbox.received[0].place, "")
+    assert not slack.shown
+
+
+async def test_ask_where_the_bot_is_not_a_member_says_so_to_the_asker(slack, bot):
+    slack.channel("closed", is_member=False)
+    await slack.command("hello", channel="closed")
+    await bot.answer(bot.inbox.received[0].place, "Hi.")
+    [(user, text)] = slack.ephemeral
+    assert user == "UANN" and "/invite" in text and bot.trail.lost
