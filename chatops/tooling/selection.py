@@ -3,7 +3,7 @@
 import heapq
 import math
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 import regex
@@ -12,8 +12,9 @@ from Stemmer import Stemmer  # type: ignore[import-not-found]
 if TYPE_CHECKING:
     from .tool import Tool
 
-# BM25F. A word says most in the name, then in the description, and least in a parameter.
-FIELD_WEIGHTS = (3.0, 1.0, 0.3)
+# A word says most in the name, then in the description, and least in a parameter. Each field is scored apart:
+# "namespace" may be a parameter of every tool and still be rare in a name.
+FIELD_WEIGHTS = (1.5, 1.0, 0.5)
 SATURATION = 1.2
 LENGTH_PENALTY = 0.75
 MOST_WORDS = 32
@@ -37,25 +38,19 @@ class ToolIndex:
         # Sorted, so that ties fall the same way whatever order the tools were loaded in.
         self._tools = sorted(tools, key=lambda tool: tool.name)
         self._stemmer = Stemmer("english")
-        counts: dict[str, dict[int, float]] = defaultdict(lambda: defaultdict(float))
+        scores: dict[str, dict[int, float]] = defaultdict(lambda: defaultdict(float))
         fields = zip(*(map(self._stems, _fields(tool)) for tool in self._tools), strict=True)
         for weight, field in zip(FIELD_WEIGHTS, fields, strict=False):
-            usual_length = sum(map(len, field)) / len(field) or 1
-            for position, stems in enumerate(field):
-                worth = weight / (1 - LENGTH_PENALTY + LENGTH_PENALTY * len(stems) / usual_length)
-                for stem, count in Counter(stems).items():
-                    counts[stem][position] += count * worth
-        self._scores: dict[str, list[tuple[int, float]]] = {}
-        for stem, found in counts.items():
-            rarity = math.log((len(self._tools) + 1) / (len(found) + 0.5))
-            self._scores[stem] = [(position, rarity * n / (n + SATURATION)) for position, n in found.items()]
+            for stem, position, score in _bm25(field):
+                scores[stem][position] += weight * score
+        self._scores = dict(scores)
 
     def rank(self, text: str) -> list["Tool"]:
         """The tools that share a word with the text, best first."""
-        known = sorted(self._scores.keys() & self._stems(text))
+        known = sorted(self._scores.keys() & self._stems(" ".join(set(text.split()))))
         totals = [0.0] * len(self._tools)
         for stem in heapq.nsmallest(MOST_WORDS, known, key=lambda stem: len(self._scores[stem])):
-            for position, score in self._scores[stem]:
+            for position, score in self._scores[stem].items():
                 totals[position] += score
         matching = [position for position, total in enumerate(totals) if total]
         return [self._tools[position] for position in sorted(matching, key=totals.__getitem__, reverse=True)]
@@ -63,6 +58,17 @@ class ToolIndex:
     def _stems(self, text: str) -> list[str]:
         words = [word for word in map(str.lower, _WORD.findall(text)) if word not in _FILLER]
         return list(self._stemmer.stemWords(words))
+
+
+def _bm25(texts: Sequence[list[str]]) -> Iterator[tuple[str, int, float]]:
+    """What each stem is worth in each text that has it."""
+    usual_length = sum(map(len, texts)) / len(texts) or 1
+    holders = Counter(stem for stems in texts for stem in set(stems))
+    rarity = {stem: math.log((len(texts) + 1) / (count + 0.5)) for stem, count in holders.items()}
+    for position, stems in enumerate(texts):
+        damping = SATURATION * (1 - LENGTH_PENALTY + LENGTH_PENALTY * len(stems) / usual_length)
+        for stem, count in Counter(stems).items():
+            yield stem, position, rarity[stem] * count / (count + damping)
 
 
 def _fields(tool: "Tool") -> tuple[str, str, str]:

@@ -1,0 +1,119 @@
+import asyncio
+import os
+import signal
+import socket
+import subprocess
+import sys
+from contextlib import AsyncExitStack, asynccontextmanager
+from pathlib import Path
+
+import pytest
+
+from chatops import ChatopsError, Context, bearer, mcp
+from tests.fakes.caller import by_name, call
+from tests.fakes.server import free_port, until
+
+SERVER = [sys.executable, "-P", str(Path(__file__).parents[1] / "fakes/mcp_server.py")]
+
+
+@asynccontextmanager
+async def opened(toolset):
+    try:
+        yield await by_name(toolset)
+    finally:
+        await toolset.close()
+
+
+@asynccontextmanager
+async def http_server(port, **environment):
+    def listening():
+        with socket.socket() as probe:
+            return probe.connect_ex(("127.0.0.1", port)) == 0
+
+    with subprocess.Popen([*SERVER, str(port)], env=environment) as process:
+        try:
+            await until(listening)
+            yield
+        finally:
+            process.kill()
+
+
+def is_gone(pid):
+    try:
+        os.kill(pid, 0)
+    except ProcessLookupError:
+        return True
+    return False
+
+
+async def test_a_program_serves_tools(monkeypatch):
+    monkeypatch.setenv("GIVEN", "yes")
+    monkeypatch.setenv("WITHHELD", "yes")
+    async with opened(mcp(command=SERVER, env=["GIVEN"], roles=["sre"])) as tools:
+        add, refuse, progress = tools["add"], tools["refuse"], []
+        assert (add.description, add.read_only, add.confirm, add.roles) == ("Add two numbers.", True, False, ("sre",))
+        assert (refuse.read_only, refuse.confirm) == (False, True)
+
+        sums = await asyncio.gather(*(call(add, a=n, b="2") for n in range(10)))
+        assert [outcome.text for outcome in sums] == [str(n + 2) for n in range(10)]
+        assert (await call(tools["geometry_norm"], point={"x": 3, "y": -4})).text == "7"
+        assert [(await call(tools["variable"], name=name)).text for name in ("GIVEN", "WITHHELD")] == ["yes", "unset"]
+
+        picture = await call(tools["picture"], Context(progress=progress.append))
+        assert "A dot." in picture.text
+        assert [(file.name, file.content) for file in picture.files] == [("picture-2.png", b"\x89PNG dot")]
+        assert progress == ["Drawing"]
+
+        refused = await call(refuse)
+        assert refused.status == "error"
+        assert "The disk is full" in refused.text
+        pid = int((await call(tools["process"])).text)
+    assert is_gone(pid)
+
+
+async def test_a_program_that_dies_is_started_again_and_no_call_is_repeated(folder):
+    async with opened(mcp(command=SERVER, include=["process", "write_*"], prefix="my_")) as tools:
+        assert set(tools) == {"my_process", "my_write_and_die"}
+        assert (await call(tools["my_write_and_die"], path="log")).status == "unknown"
+        first = int((await call(tools["my_process"])).text)
+
+        os.kill(first, signal.SIGKILL)
+        await until(lambda: is_gone(first))
+        after = await asyncio.gather(*(call(tools["my_process"]) for _ in range(5)))
+
+    assert len({int(outcome.text) for outcome in after} - {first}) == 1
+    assert (folder / "log").read_text() == "written\n"
+
+
+@pytest.mark.parametrize("legacy", ["", "1"])
+async def test_a_url_with_a_token_and_a_restart(folder, monkeypatch, legacy):
+    port = free_port()
+    url = f"http://127.0.0.1:{port}/mcp"
+    monkeypatch.setenv("MCP_TOKEN", "mcp-server-token")
+    async with AsyncExitStack() as stack:
+        async with http_server(port, TOKEN="mcp-server-token", LEGACY=legacy):
+            with pytest.raises(ChatopsError, match="HTTP 401"):
+                await mcp(url=url).open()
+            tools = await stack.enter_async_context(opened(mcp(url=url, auth=bearer(env="MCP_TOKEN"))))
+            assert (await call(tools["add"], a=1, b=2)).text == "3"
+        async with http_server(port, TOKEN="mcp-server-token", LEGACY=legacy):
+            assert (await call(tools["write_and_die"], path="log")).status == "unknown"
+        assert (await call(tools["write_and_die"], path="log")).status == "error"
+    assert (folder / "log").read_text() == "written\n"
+
+
+@pytest.mark.parametrize(
+    ("command", "cause"),
+    [(["./absent"], "absent.*No such file"), ([sys.executable, "-c", "exit('Set DB_URL first')"], "Set DB_URL first")],
+)
+async def test_a_program_that_does_not_start_gives_the_cause(command, cause):
+    with pytest.raises(ChatopsError, match=cause):
+        await mcp(command=command).open()
+
+
+@pytest.mark.parametrize(
+    "arguments", [{}, {"command": "a b"}, {"url": "localhost"}, {"command": ["a"], "headers": {"A": "b"}}]
+)
+def test_wrong_arguments_are_refused(arguments):
+    with pytest.raises(ChatopsError):
+        mcp(**arguments)

@@ -1,0 +1,104 @@
+"""Metrics from Prometheus. Set PROMETHEUS_URL to turn these tools on."""
+
+import asyncio
+import io
+import math
+import os
+import time
+from datetime import datetime, timedelta, tzinfo
+from typing import Any
+
+import aiohttp
+
+from chatops import ChatopsError, Context, File, tool
+from chatops.errors import MissingExtra
+
+URL = os.environ.get("PROMETHEUS_URL", "").rstrip("/")
+MOST_SERIES = 20
+POINTS = 240
+
+if URL:
+
+    @tool(read_only=True)
+    async def prometheus_query(query: str) -> str:
+        """Get the current value of a metric from Prometheus.
+
+        Args:
+            query: A PromQL expression.
+        """
+        data = await _get("query", query=query)
+        if data["resultType"] in ("scalar", "string"):
+            return f"The value is {data['result'][1]}."
+        return _listed([f"{_name(series)} is {_latest(series)}." for series in data["result"]])
+
+    @tool(read_only=True)
+    async def prometheus_query_range(context: Context, query: str, last: timedelta = timedelta(hours=1)) -> File | str:
+        """Draw a chart of a metric's history from Prometheus.
+
+        Args:
+            query: A PromQL expression.
+            last: How far back the graph goes. One hour if not given.
+        """
+        end, seconds = time.time(), last.total_seconds()
+        data = await _get("query_range", query=query, start=end - seconds, end=end, step=round(seconds / POINTS, 3))
+        curves = {_name(series): points for series in data["result"] if (points := _points(series))}
+        summary = _listed([_summary(name, list(points.values())) for name, points in curves.items()])
+        if not curves:
+            return summary
+        return File("chart.png", await asyncio.to_thread(_chart, query, curves, context.timezone), summary)
+
+
+async def _get(endpoint: str, **query: str | float) -> Any:
+    async with aiohttp.request("GET", f"{URL}/api/v1/{endpoint}", params=query) as response:
+        if response.content_type != "application/json":
+            raise ChatopsError(f"Prometheus answered {response.status} {response.reason}. Check PROMETHEUS_URL.")
+        body = await response.json()
+    if not response.ok:
+        raise ChatopsError(f"Prometheus refused the query: {body.get('error', response.reason)}")
+    return body["data"]
+
+
+def _name(series: Any) -> str:
+    labels = ", ".join(f'{key}="{value}"' for key, value in series["metric"].items() if key != "__name__")
+    return series["metric"].get("__name__", "") + (f"{{{labels}}}" if labels else "") or "The value"
+
+
+def _latest(series: Any) -> Any:
+    *_, (_, value) = series.get("values") or series.get("histograms") or [series.get("value") or series["histogram"]]
+    return value
+
+
+def _points(series: Any) -> dict[float, float]:
+    return {moment: float(value) for moment, value in series.get("values", []) if math.isfinite(float(value))}
+
+
+def _summary(name: str, values: list[float]) -> str:
+    return f"{name} went from {values[0]:g} to {values[-1]:g}; lowest {min(values):g}, highest {max(values):g}."
+
+
+def _listed(lines: list[str]) -> str:
+    more = [f"There are {len(lines) - MOST_SERIES} more series."] * (len(lines) > MOST_SERIES)
+    return "\n".join(lines[:MOST_SERIES] + more) or "No series matches the query."
+
+
+def _chart(title: str, curves: dict[str, dict[float, float]], zone: tzinfo) -> bytes:
+    try:
+        from matplotlib import dates
+        from matplotlib.figure import Figure
+    except ImportError:
+        raise MissingExtra("Drawing a chart", "tools") from None
+
+    figure = Figure(figsize=(9, 4.5), layout="constrained")
+    axes: Any = figure.subplots()
+    for name, points in list(curves.items())[:MOST_SERIES]:
+        times = [datetime.fromtimestamp(moment, zone) for moment in points]
+        axes.plot(times, list(points.values()), ".-", markersize=2, label=name[:110].replace("$", r"\$"))
+    ticks = dates.ConciseDateFormatter(axes.xaxis.get_major_locator(), tz=zone)  # type: ignore[no-untyped-call]
+    axes.xaxis.set_major_formatter(ticks)
+    axes.set_title(title[:90], parse_math=False)
+    axes.set_xlabel(str(zone))
+    axes.grid(alpha=0.3)
+    if len(curves) <= 10:  # Beyond that, colours repeat.
+        figure.legend(loc="outside lower left", fontsize="small", frameon=False)
+    figure.savefig(png := io.BytesIO(), format="png")
+    return png.getvalue()
