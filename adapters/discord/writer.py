@@ -1,0 +1,218 @@
+"""Writes to Discord: through a command's token while it lives, and otherwise as the bot."""
+
+import secrets
+import time
+from collections.abc import Sequence
+from contextlib import suppress
+from hashlib import sha256
+from typing import Any, Literal
+
+from cachetools import LRUCache
+
+from chatops.conversation import Card, Place
+from chatops.delivery.writer import CannotEdit, Limit, TooLong, Unconfirmed, WriteFailed
+from chatops.errors import ChatopsError
+from chatops.tooling.context import File
+
+from .api import Api, Refused
+from .dialect import DIALECT, escape, escape_code
+from .directory import Directory
+from .events import Json, bare
+
+NO_PREVIEWS, EPHEMERAL, _THINKING = 4, 64, 128
+_DEAD_TOKEN = {10015, 50027}
+_TAKES_NO_EDITS = {30046, 50083}  # edited too often for its age; in an archived thread
+_TOO_LARGE = {40005, 50035}
+_OUTCOME_ROOM = 150
+"""Characters that an open card leaves free, so that it can still say how it ended."""
+# Of the 50 requests a second that a bot may make, the rest are for look-ups and typing signs.
+_WHOLE_BOT = Limit("discord", 45, 1)
+
+
+def quiet(text: str, flags: int = 0) -> Json:
+    """A message that notifies nobody and previews no link. Each edit is parsed afresh, so it must say so again."""
+    return {"content": text, "allowed_mentions": {"parse": []}, "flags": NO_PREVIEWS | flags}
+
+
+class DiscordWriter:
+    dialect = DIALECT
+    application = ""
+
+    def __init__(self, api: Api, directory: Directory, *, alone: bool) -> None:
+        """`alone` says that no other process writes, so that this one knows which placeholders are still empty."""
+        self._api, self._directory, self._alone = api, directory, alone
+        # By token: None while the placeholder waits, then the id of what filled it, or "" if that is not known.
+        self._originals: LRUCache[str, str | None] = LRUCache(4000)
+        self._dead: LRUCache[str, bool] = LRUCache(1000)
+        self._presses: LRUCache[str, str] = LRUCache(1000)
+        self._direct_channels: LRUCache[str, str] = LRUCache(1000)
+        self._unconfirmed: LRUCache[tuple[str, ...], str] = LRUCache(1000)
+
+    def deferred(self, token: str) -> None:
+        if self._alone:
+            self._originals.setdefault(token, None)
+
+    def pressed(self, card_id: str, token: str) -> None:
+        self._presses[card_id] = token
+
+    def limits(self, place: Place, write: Literal["post", "edit"]) -> Sequence[Limit]:
+        if self._token(place):
+            return [Limit(f"discord:interaction:{place.address['interaction']}", 5, 2)]
+        target = place.address.get("private") or place.address.get("channel") or bare(place.channel)
+        return [Limit(f"discord:channel:{target}", 5, 5), _WHOLE_BOT]
+
+    async def post(self, place: Place, text: str) -> str:
+        # Discord answers a nonce that it has seen with the earlier message, so a retry cannot post twice.
+        key = (place.channel, place.thread, place.address.get("message", ""))
+        earlier = self._unconfirmed.pop(key, None)
+        nonce = earlier or secrets.token_hex(12)
+        try:
+            message = await self._send(place, quiet(text), nonce=nonce)
+            if earlier:
+                await self.edit(place, message, text)
+        except WriteFailed as failure:
+            if earlier or isinstance(failure, Unconfirmed):
+                self._unconfirmed[key] = nonce
+            raise
+        return message
+
+    async def edit(self, place: Place, message_id: str, text: str) -> None:
+        await self._change(place, "PATCH", message_id, quiet(text))
+
+    async def delete(self, place: Place, message_id: str) -> None:
+        await self._change(place, "DELETE", message_id)
+
+    async def card(self, place: Place, card: Card, message_id: str | None) -> str:
+        text = f"**{escape(card.title)}**\n```\n{escape_code(card.arguments)}\n```\n{escape(card.footer)}"
+        buttons = [
+            {"type": 2, "style": style, "label": label, "custom_id": f"{label.lower()}:{card.id}"}
+            for label, style in (("Approve", 3), ("Deny", 4))
+        ]
+        body = quiet(text) | {"components": [{"type": 1, "components": buttons}] if card.open else []}
+        if message_id:
+            body["content"] = text[: DIALECT.limit]
+            try:
+                await self._change(place, "PATCH", message_id, body)
+            except CannotEdit:
+                # An old private card can be reached only through the token of a press on it.
+                if card.id not in self._presses:
+                    raise
+                await self._request("PATCH", f"{self.webhook(self._presses[card.id])}/messages/@original", body)
+            return message_id
+        if card.notify:
+            body |= await self._notifying(text, [bare(name) for name in card.notify])
+        if len(body["content"]) > DIALECT.limit - _OUTCOME_ROOM:
+            raise TooLong("The arguments are too long to show in full in a Discord message.")
+        if card.notify and await self._waits(place):  # an edit notifies nobody, so the card cannot be the placeholder
+            await self._send(place, quiet("This needs an approval."))
+        return await self._send(place, body, nonce=sha256(f"{card.id}{text}".encode()).hexdigest()[:24])
+
+    async def upload(self, place: Place, file: File) -> None:
+        await self._send(place, quiet("") | {"attachments": [{"id": 0, "filename": file.name}]}, file=file)
+
+    async def working(self, place: Place, busy: bool) -> None:
+        if token := self._token(place):
+            if not busy and await self._waits(place):
+                self._originals[token] = ""
+                await self._api.patient("DELETE", f"{self.webhook(token)}/messages/@original")
+        elif busy and "private" not in place.address:
+            await self._api.request("POST", f"/channels/{await self._channel(place)}/typing")
+
+    def stream(self, place: Place) -> None:
+        return None
+
+    def webhook(self, token: str) -> str:
+        return f"/webhooks/{self.application}/{token}"
+
+    async def direct_channel(self, user: str) -> str:
+        if user not in self._direct_channels:
+            opened = await self._api.patient("POST", "/users/@me/channels", {"recipient_id": user})
+            self._direct_channels[user] = opened["id"]
+        return self._direct_channels[user]
+
+    async def _notifying(self, text: str, ids: list[str]) -> Json:
+        known = await self._directory.roles()
+        roles, users = [name for name in ids if name in known], [name for name in ids if name not in known]
+        mentions = " ".join([*(f"<@&{role}>" for role in roles), *(f"<@{user}>" for user in users)])
+        return {"content": f"{mentions}\n{text}", "allowed_mentions": {"parse": [], "roles": roles, "users": users}}
+
+    async def _send(self, place: Place, body: Json, *, file: File | None = None, nonce: str | None = None) -> str:
+        if token := self._token(place):
+            with suppress(_DeadToken):
+                return await self._respond(place, token, body, file)
+        body = body | {"nonce": nonce or secrets.token_hex(12), "enforce_nonce": True}
+        # A place without an address is a hook's, whose thread is the message that opened it.
+        if question := place.address.get("message") if place.address else place.thread:
+            body["message_reference"] = {"message_id": question, "fail_if_not_exists": False}
+        return str((await self._request("POST", f"/channels/{await self._channel(place)}/messages", body, file))["id"])
+
+    async def _respond(self, place: Place, token: str, body: Json, file: File | None) -> str:
+        """The first message fills the placeholder, and the others follow it."""
+        if not await self._waits(place):
+            body = body | {"flags": body["flags"] | (EPHEMERAL if "private" in place.address else 0)}
+            return str((await self._as_command(token, "POST", "?wait=true", body, file))["id"])
+        self._originals[token] = ""  # claimed first, against a card that is posted meanwhile
+        try:
+            message = str((await self._as_command(token, "PATCH", "/messages/@original", body, file))["id"])
+        except WriteFailed:
+            self._originals[token] = None
+            raise
+        self._originals[token] = message
+        return message
+
+    async def _waits(self, place: Place) -> bool:
+        """Whether the command's placeholder is still empty. If in doubt it is not: a follow-up overwrites nothing."""
+        if not (token := self._token(place)):
+            return False
+        if token not in self._originals:
+            empty = False
+            with suppress(Refused):
+                original = await self._api.patient("GET", f"{self.webhook(token)}/messages/@original")
+                empty = bool(original.get("flags", 0) & _THINKING)
+            self._originals.setdefault(token, None if empty else "")
+        return self._originals[token] is None
+
+    async def _change(self, place: Place, method: str, message: str, body: Json | None = None) -> None:
+        if token := self._token(place):
+            with suppress(_DeadToken):
+                name = "@original" if self._originals.get(token) == message else message
+                await self._as_command(token, method, f"/messages/{name}", body)
+                return
+        try:
+            await self._request(method, f"/channels/{await self._channel(place)}/messages/{message}", body)
+        except Refused as refusal:
+            if refusal.code in _TAKES_NO_EDITS or "interaction" in place.address:
+                raise CannotEdit("Discord takes no more edits of this message.") from None
+            raise
+
+    async def _as_command(self, token: str, method: str, path: str, body: Json | None, file: File | None = None) -> Any:
+        try:
+            return await self._request(method, self.webhook(token) + path, body, file)
+        except Refused as refusal:
+            if refusal.code not in _DEAD_TOKEN and refusal.status != 401:
+                raise
+            self._dead[token] = True
+            raise _DeadToken from None
+
+    async def _request(self, method: str, path: str, body: Json | None, file: File | None = None) -> Any:
+        try:
+            return await self._api.request(method, path, body, file)
+        except Refused as refusal:
+            if refusal.status == 413 or refusal.code in _TOO_LARGE:
+                raise TooLong("It is larger than Discord allows.") from None
+            raise
+
+    def _token(self, place: Place) -> str | None:
+        token = place.address.get("token")
+        return (
+            token if token and token not in self._dead and time.time() < int(place.address["token_expires"]) else None
+        )
+
+    async def _channel(self, place: Place) -> str:
+        if user := place.address.get("private"):
+            return await self.direct_channel(user)
+        return place.address.get("channel") or bare(place.channel)
+
+
+class _DeadToken(ChatopsError):
+    """The write must go as the bot instead."""

@@ -1,0 +1,80 @@
+import pytest
+from chatops.adapters.discord.manifest import manifest
+from yarl import URL
+
+from chatops.errors import ChatopsError
+from chatops.settings import Settings
+from tests.fakes.discord_api import BOT, GUILD
+from tests.fakes.inbox import settings_for
+from tests.fakes.server import until
+
+
+async def test_a_dropped_gateway_is_resumed_without_loss(discord, bot):
+    await bot.hear("before")
+    await discord.disconnect()
+    await bot.hear("meanwhile")
+    await until(lambda: bot.adapter.trouble() is None)
+    assert (discord.identified, discord.resumed, len(bot.inbox.received)) == (1, 1, 2)
+
+
+async def test_a_silent_socket_is_noticed_and_replaced(discord, start):
+    discord.heartbeat = 0.05
+    bot = await start()
+    await until(lambda: bot.adapter.trouble() is None)
+    discord.go_silent()
+    discord.down = True
+    assert "gateway" in await until(bot.adapter.trouble)
+    discord.down = False
+    await bot.hear("hello")
+    assert discord.identified == 1
+
+
+async def test_a_gateway_that_is_down_at_first_is_tried_again(discord, start, caplog):
+    bot = await start(listen=False)
+    discord.down = True
+    await bot.adapter.listen()
+    await until(lambda: "gateway is down" in caplog.text)
+    discord.down = False
+    await until(lambda: discord.identified)
+    await bot.hear("hello")
+
+
+async def test_a_crash_loop_does_not_use_up_the_sessions(discord, start, caplog):
+    discord.sessions_left = 3
+    await (await start(listen=False)).adapter.listen()
+    await until(lambda: "waiting 1200 s" in caplog.text)
+    assert discord.identified == 0
+
+
+async def test_a_revoked_token_is_named(discord, bot, start):
+    discord.revoke()
+    await until(lambda: "DISCORD_BOT_TOKEN" in (bot.adapter.trouble() or ""))
+    with pytest.raises(ChatopsError, match="DISCORD_BOT_TOKEN"):
+        await start()
+
+
+@pytest.mark.parametrize("guilds", ["", "ops"])
+async def test_server_ids_are_required(start, guilds):
+    with pytest.raises(ChatopsError, match="DISCORD_GUILD_IDS"):
+        await start(discord_guild_ids=guilds)
+
+
+async def test_the_doctor_says_how_to_mend(discord, start):
+    assert await (await start(listen=False)).adapter.diagnose() == []
+    discord.invited, discord.application["interactions_endpoint_url"] = False, "https://example.com"
+    bot = await start()
+    endpoint, invitation = await bot.adapter.diagnose()
+    assert "Endpoint URL" in endpoint and f"client_id={BOT}" in invitation
+    await until(lambda: "not registered" in (bot.adapter.trouble() or ""))
+
+
+async def test_the_invite_link_asks_for_little(discord):
+    import discord as library
+
+    link = next(line for line in manifest(settings_for(discord), "bot", None).splitlines() if line.startswith("http"))
+    query = URL(link).query
+    assert (query["client_id"], query["guild_id"], query["scope"]) == (BOT, GUILD, "bot applications.commands")
+    assert {name for name, held in library.Permissions(int(query["permissions"])) if held} == {
+        *("read_messages", "send_messages", "attach_files", "read_message_history", "send_messages_in_threads")
+    }
+    assert "Replace APPLICATION_ID" in manifest(Settings(), "bot", None)

@@ -1,0 +1,140 @@
+import json
+import time
+
+import pytest
+
+from chatops.conversation import Attachment
+from chatops.errors import ChatopsError
+from tests.fakes.discord_api import BOT, GUILD
+from tests.fakes.server import until
+
+
+async def test_a_command_is_deferred_and_starts_a_conversation(discord, bot):
+    assert list(discord.commands) == ["ask", "forget", "stop", "tools"]
+    sent = await discord.command("ask", question="is it up?", private=True)
+    heard = await bot.heard(sent)
+    assert (heard.text, heard.user, heard.name) == ("is it up?", discord.user_id("ann"), "ann")
+    assert (heard.place.channel, heard.place.thread) == (discord.channel_id("ops"), heard.id)
+    assert heard.command and heard.private and len(discord.placeholders()) == 1
+    assert 800 < int(heard.place.address["token_expires"]) - time.time() < 900
+    assert (await bot.heard(await discord.command("stop"))).text == "stop"
+
+
+async def test_a_command_that_cannot_be_stored_says_so(discord, bot):
+    bot.inbox.failure = OSError("disk full")
+    sent = await discord.command("ask", question="hello")
+    assert "try again" in (await until(lambda: discord.replies(sent)))[0].text
+
+
+async def test_a_mention_starts_a_conversation_that_replies_continue(discord, bot):
+    bob = discord.user_id("bob").removeprefix("discord:")
+    sent, heard = await bot.hear("hello")
+    assert (heard.text, heard.to, heard.place.thread) == ("hello", "bot", sent.id)
+    await bot.answer(heard.place, "Hi.")
+    _, again = await bot.hear(f"ask <@{bob}>", thread=sent)
+    assert (again.reply_to, again.to) == (discord.replies(sent)[0].id, "bot")
+    assert bot.inbox.received == [heard, again]  # and not the bot's own
+
+
+async def test_a_public_thread_belongs_to_its_channel_and_a_private_one_to_itself(discord, bot):
+    root, ops = await discord.say("db is slow", mention=False), discord.channel_id("ops")
+    _, public = await bot.hear("why?", thread=await discord.start_thread(root))
+    assert (public.place.channel, public.place.thread) == (ops, root.id)
+    hidden = await discord.start_thread(root, private=True)
+    _, private = await bot.hear("why?", thread=hidden)
+    assert private.place.channel == f"discord:{hidden.id}"
+    assert (await bot.adapter.room(private.place.channel)).aliases == (ops, "discord:#ops")
+
+
+async def test_only_the_named_servers_and_their_members_are_served(discord, bot):
+    discord.leave("eve")
+    await discord.say("hello", user="eve", channel=None)
+    name, event = (sent := await discord.command("tools")).event
+    foreign = discord.expect(event := event | {"id": discord.new_id(), "token": "foreign", "guild_id": "7"})
+    await discord.dispatch(name, event)
+    welcome, heard = await bot.hear("hello", channel=None)
+    name, event = (last := await discord.say("hello")).event
+    await discord.dispatch(name, event | {"id": discord.new_id(), "guild_id": "7"})
+    await until(lambda: foreign["original"] and len(bot.inbox.received) >= 3)
+    await bot.adapter.stop_listening()
+    assert {message.id for message in bot.inbox.received} == {sent.id, welcome.id, last.id}
+    assert (heard.place.direct, heard.place.thread) == (True, "")
+    assert discord.is_private(discord.shown[foreign["original"]])
+
+
+async def test_edits_and_deletions_follow(discord, bot):
+    sent, other = await discord.say("restart a", mention=False), await discord.say("secret")
+    await discord.edit(sent, "restart b")
+    await discord.delete(sent)
+    await discord.edit(other, "never mind", mention=False)
+    await until(lambda: len(bot.inbox.deletions) == 2)
+    assert [(edit.id, edit.text, edit.to) for edit in bot.inbox.edits] == [(sent.id, "restart b", "bot")]
+    assert bot.inbox.deletions == [(discord.channel_id("ops"), message.id) for message in (sent, other)]
+
+
+async def test_roles_are_current_and_a_failed_look_up_raises(discord, start, monkeypatch):
+    monkeypatch.setattr("chatops.adapters.discord.adapter.CURRENT", 0)
+    sre, ann, bob = discord.group_id("sre", ["ann"]), discord.user_id("ann"), discord.user_id("bob")
+    adapter = (await start(listen=False)).adapter
+    assert [await adapter.is_member(user, sre) for user in (ann, bob, "discord:5")] == [True, False, False]
+    assert await adapter.is_member(bob, bob) and (await adapter.person(bob)).name == "bob"
+    discord.group_id("sre", [])
+    assert not await adapter.is_member(ann, sre)
+    discord.down = True
+    with pytest.raises(ChatopsError):
+        await adapter.is_member(ann, sre)
+
+
+async def test_a_question_in_reply_to_an_alert_sees_it(discord, bot):
+    embed = {"title": "Disk", "description": "db-2 at 97%", "fields": [{"name": "env", "value": "prod"}]}
+    alert = await discord.say("", user="grafana", bot=True, mention=False, embeds=[embed])
+    _, heard = await bot.hear("what is this?", thread=alert)
+    [root] = await bot.adapter.read_thread(heard.place, 0)
+    assert (root.text, root.from_bot) == ("Disk\ndb-2 at 97%\nenv: prod", True)
+
+
+async def test_catching_up_reads_public_threads_if_discord_lets_it(discord, bot):
+    await discord.say("old", mention=False)
+    since = time.time()
+    root = await discord.say("deploying", mention=False)
+    thread = await discord.start_thread(root)
+    await discord.say("looking", thread=thread, mention=False)
+    await discord.say("secret", thread=await discord.start_thread(root, private=True), mention=False)
+    await discord.say("elsewhere", channel="dev", mention=False)
+    _, heard = await bot.hear("summarise", thread=thread)
+    assert await bot.adapter.read_channel(heard.place, since) is None
+    discord.message_content = True
+    for read in (bot.adapter.read_channel, bot.adapter.read_thread):
+        assert [message.text for message in await read(heard.place, since)] == ["deploying", "looking", "summarise"]
+    discord.closed.add(discord.channel_id("ops").removeprefix("discord:"))
+    assert await bot.adapter.read_channel(heard.place, since) is None
+
+
+async def test_history_is_read_past_one_page(discord, bot):
+    for number in range(130):
+        sent = await discord.say(str(number))
+    read = await bot.adapter.read_channel((await bot.heard(sent)).place, 0)
+    assert [message.text for message in read] == [str(number) for number in range(130)]
+
+
+async def test_files_come_only_from_discord(discord, bot):
+    _, heard = await bot.hear("see", files={"app.log": b"boom"})
+    assert await bot.adapter.download(heard.attachments[0], 10) == b"boom"
+    with pytest.raises(ChatopsError, match="own hosts"):
+        await bot.adapter.download(Attachment("x", bot.url), 10)
+
+
+async def test_recorded_payloads_are_handled_or_ignored(discord, bot, data, caplog):
+    thread = "1457526088168316669"
+    discord.channels[thread] = {"id": thread, "type": 11, "parent_id": "1457551057851544273"}
+    for path in sorted((data / "chat-payloads" / "discord").iterdir()):
+        text = path.read_text().replace("1457467484788371209", BOT).replace("1457467993100650758", GUILD)
+        await discord.dispatch(
+            "MESSAGE_CREATE" if "message_create" in path.name else "INTERACTION_CREATE", json.loads(text)
+        )
+    await until(lambda: len(bot.inbox.received) == 2)
+    await bot.adapter.stop_listening()
+    assert [(m.text, m.to, m.name, m.place.channel, m.place.thread) for m in bot.inbox.received] == [
+        ("Hey", to, "Test User 240", "discord:1457551057851544273", thread) for to in ("bot", "thread")
+    ]
+    assert not bot.inbox.presses and discord.identified == 1 and "ERROR" not in caplog.text

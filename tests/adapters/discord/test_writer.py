@@ -1,0 +1,153 @@
+from dataclasses import replace
+
+import pytest
+
+from chatops.conversation import Card, Ending
+from chatops.delivery.writer import CannotEdit, Gone, RateLimited, TooLong, Unconfirmed, WriteFailed
+from chatops.tooling.context import File
+from tests.fakes.server import until
+
+CARD = Card("c1", "Run restart_api?", '{"note": "``` @everyone"}', "Asked by ann")
+LINES = [f"step {number:02}: drain the node, then wait until its pods have moved" for number in range(90)]
+
+
+def texts(shown):
+    return [message.text for message in shown]
+
+
+@pytest.mark.parametrize("private", [False, True])
+async def test_a_long_answer_fills_the_placeholder_and_overflows(discord, bot, ask, private):
+    sent, place = await ask(private=private)
+    await bot.answer(place, "\n".join(LINES))
+    assert "\n".join(texts(discord.replies(sent))).splitlines() == LINES
+    assert [discord.is_private(shown) for shown in discord.replies(sent)] == [private] * 3
+    assert not discord.placeholders() and not discord.refused
+
+
+async def test_the_placeholder_is_filled_once_whichever_process_writes(discord, start, ask):
+    sent, place = await ask()
+    for text in ("First.", "Second."):
+        await (await start(listen=False)).answer(place, text)
+    assert texts(discord.replies(sent)) == ["First.", "Second."]
+    await (await start(listen=False)).answer(place, "First, completed.", [discord.replies(sent)[0].id])
+    assert texts(discord.replies(sent)) == ["First, completed.", "Second."]
+
+
+async def test_an_empty_reply_drops_only_an_empty_placeholder(discord, bot, ask):
+    sent, place = await ask()
+    await bot.answer(place, "")
+    assert not discord.placeholders()
+    await bot.answer(place, "Later.")
+    filled, place = await ask()
+    await bot.adapter.show(place, CARD)
+    await bot.answer(place, "")
+    assert texts(discord.replies(sent)) == ["Later."] and len(discord.replies(filled)) == 1
+
+
+async def test_after_the_token_dies_a_public_answer_goes_on_in_the_channel(discord, bot, ask):
+    sent, place = await ask()
+    message = await bot.writer.post(place, "Half")
+    discord.advance(1200)
+    await bot.answer(place, "Half and whole.", [message])
+    await bot.answer(place, "More.")
+    assert texts(discord.replies(sent)) == ["Half and whole.", "More."]
+    assert len(discord.refused) == 1  # the dead token is tried once
+
+
+async def test_after_the_token_expires_a_private_answer_goes_by_dm(discord, bot, ask):
+    sent, place = await ask(private=True)
+    message = await bot.writer.post(place, "Half")
+    stored = replace(place, address={key: value for key, value in place.address.items() if key != "token"})
+    with pytest.raises(CannotEdit):
+        await bot.writer.edit(stored, message, "Half and whole.")
+    await bot.answer(stored, "The rest.")
+    assert texts(discord.direct_messages("ann")) == ["The rest."]
+    assert all(map(discord.is_private, discord.replies(sent)))
+
+
+async def test_no_post_or_edit_pings_or_unfurls(discord, bot, ask):
+    for place in ((await ask())[1], (await bot.hear("hello"))[1].place):
+        message = await bot.writer.post(place, "@everyone <@&42> https://example.com")
+        await bot.writer.edit(place, message, "@here <@42> https://example.com")
+    assert len(discord.shown) == 2 and discord.pings == []
+
+
+async def test_a_card_notifies_its_approvers_and_works_after_a_restart(discord, bot, start, ask):
+    notify = (discord.group_id("sre", ["bob"]), discord.user_id("cy"))
+    sent, place = await ask()
+    worker = await start(listen=False)
+    message = await worker.adapter.show(place, replace(CARD, notify=notify))
+    shown = discord.replies(sent)[-1]
+    assert set(shown.notified) == set(notify) and shown.buttons == ["Approve", "Deny"]
+    assert "Run restart_api?" in shown.text and CARD.arguments in shown.text.replace("\u200b", "")
+    assert shown.text.count("```") == 2
+    await bot.adapter.close()
+    bot = await start()
+    bot.inbox.refusal = "You may not."
+    assert await discord.press(shown, "Deny", "eve") == "You may not."
+    assert bot.inbox.presses == [("c1", False, discord.user_id("eve"), place.channel)]
+    discord.advance(1200)
+    await bot.adapter.show(place, replace(CARD, notify=notify, open=False, footer="Approved by bob"), message)
+    assert shown.buttons == [] and shown.text.endswith("Approved by bob") and discord.pings == []
+
+
+async def test_an_old_private_card_is_closed_through_the_press(discord, bot, ask):
+    sent, place = await ask(private=True)
+    message = await bot.adapter.show(place, CARD)
+    discord.advance(1200)
+    assert await discord.press(shown := discord.replies(sent)[0], "Approve", patience=0) is None
+    await until(lambda: bot.inbox.presses)
+    await bot.adapter.show(place, replace(CARD, open=False), message)
+    assert shown.buttons == []
+
+
+async def test_a_card_that_cannot_show_its_arguments_is_not_posted(discord, bot, ask):
+    with pytest.raises(TooLong):
+        await bot.adapter.show((await ask())[1], replace(CARD, arguments="x" * 2000))
+    assert not discord.shown
+
+
+async def test_files_go_out_and_an_oversized_one_is_named(discord, bot, ask):
+    sent, place = await ask(private=True)
+    ending = Ending()
+    ending.answer.files += [File("chart é.png", b"\x89PNG"), File("dump.bin", bytes(11 << 20))]
+    await bot.answer(place, "Here.", ending=ending)
+    _, chart, notice = discord.replies(sent)
+    assert chart.files == {"chart é.png": b"\x89PNG"} and discord.is_private(chart) and "dump.bin" in notice.text
+
+
+async def test_a_hook_and_a_private_result_find_their_places(discord, start):
+    bot = await start(listen=False)
+    place = await bot.adapter.open_thread(discord.channel_id("ops"), "Alert")
+    await bot.answer(place, "Triage.")
+    assert list(discord.conversations.values()) == [place.thread] * 2
+    await bot.answer(await bot.adapter.in_private(place, discord.user_id("ann")), "Yours.")
+    assert texts(discord.direct_messages("ann")) == ["Yours."]
+
+
+async def test_each_write_is_one_attempt_with_a_telling_error(discord, bot):
+    sent, heard = await bot.hear("hello")
+    discord.fail("post", retry_after=2)
+    with pytest.raises(RateLimited) as limited:
+        await bot.writer.post(heard.place, "a")
+    assert limited.value.retry_after == 2
+    discord.fail("post", status=502)
+    with pytest.raises(WriteFailed, match="502"):
+        await bot.writer.post(heard.place, "a")
+    assert "502" in bot.adapter.trouble()
+    with pytest.raises(TooLong):
+        await bot.writer.post(heard.place, "a" * 2001)
+    message = await bot.writer.post(heard.place, "a")
+    assert bot.adapter.trouble() is None
+    await discord.delete(discord.replies(sent)[0])
+    with pytest.raises(Gone):
+        await bot.writer.edit(heard.place, message, "b")
+
+
+async def test_a_post_that_was_not_confirmed_is_not_doubled(discord, bot):
+    sent, heard = await bot.hear("hello")
+    discord.fail("post", drop=True)
+    with pytest.raises(Unconfirmed):
+        await bot.writer.post(heard.place, "One")
+    await bot.writer.post(heard.place, "One two")
+    assert texts(discord.replies(sent)) == ["One two"]

@@ -1,0 +1,79 @@
+"""An adapter on a simulator, with an inbox that only records in place of the engine."""
+
+from contextlib import AsyncExitStack, asynccontextmanager
+
+from chatops.adapter import Trail
+from chatops.conversation import Ending
+from chatops.delivery.budget import MemoryBudget
+from chatops.settings import Settings
+
+from .server import Server, until
+
+
+class Inbox:
+    def __init__(self):
+        self.received, self.edits, self.deletions, self.presses = [], [], [], []
+        self.refusal = self.failure = None
+
+    async def receive(self, message):
+        if self.failure:
+            raise self.failure
+        self.received.append(message)
+
+    async def edited(self, message):
+        self.edits.append(message)
+
+    async def deleted(self, channel, message_id):
+        self.deletions.append((channel, message_id))
+
+    async def pressed(self, *press):
+        self.presses.append(press)
+        return self.refusal
+
+
+def settings_for(platform, **settings):
+    return Settings(**{name.lower(): value for name, value in platform.environment().items()} | settings)
+
+
+class Bot(Server):
+    def __init__(self, adapter, platform, **settings):
+        self.platform, self.inbox, self.lost = platform, Inbox(), False
+        self.adapter = adapter(settings_for(platform, **settings), self.inbox, MemoryBudget())
+        self.writer = self.adapter.writer
+
+    def routes(self):
+        return self.adapter.routes()
+
+    async def heard(self, sent):
+        """What the inbox got for it."""
+        return await until(lambda: next((message for message in self.inbox.received if message.id == sent.id), None))
+
+    async def hear(self, *args, **kwargs):
+        sent = await self.platform.say(*args, **kwargs)
+        return sent, await self.heard(sent)
+
+    async def answer(self, place, text, messages=(), ending=None):
+        async def record(ids):
+            pass
+
+        reply = self.adapter.reply(place, Trail(messages, record, lambda: setattr(self, "lost", True)))
+        reply.add(text)
+        await reply.finish(ending or Ending())
+
+
+@asynccontextmanager
+async def bots(adapter, platform):
+    """Gives a function that starts a bot: with `listen=False`, as a worker or a restarted process would write."""
+    async with AsyncExitStack() as stack:
+
+        async def start(listen=True, **settings):
+            bot = await stack.enter_async_context(Bot(adapter, platform, **settings))
+            stack.push_async_callback(bot.adapter.close)
+            await bot.adapter.start()
+            if listen:
+                platform.bot_url = bot.url
+                await bot.adapter.listen()
+                await platform.connected()
+            return bot
+
+        yield start
