@@ -37,6 +37,8 @@ async def power_series(
             series = await run_program([sys.executable, "-P", __file__], input=task, env=["PYTHONPATH", "HOME"])
     except TimeoutError:
         raise ChatopsError(f"The series was not found within {SECONDS} s.") from None
+    except ChatopsError:
+        raise ChatopsError("SymPy found no power series of that expression at that point.") from None
     return f"The series is {series.strip()}."
 
 
@@ -51,7 +53,4 @@ def _expand(task: str) -> str:
 
 
 if __name__ == "__main__":
-    try:
-        print(_expand(input()))
-    except Exception as error:
-        sys.exit(f"SymPy found no series: {error!r}")
+    print(_expand(input()))

@@ -82,6 +82,11 @@ async def test_power_series(tools, expression, point, order, series):
     assert outcome.text == f"The series is {series}."
 
 
+async def test_an_expression_without_a_series_gets_a_sentence(tools):
+    outcome = await call(tools["power_series"], expression="sin(1/x)^x", variable="x", point=0, order=3)
+    assert outcome.text.endswith("no power series of that expression at that point.")
+
+
 async def test_a_formula_is_not_code_and_an_endless_one_is_stopped(tools):
     series, rest = tools["power_series"], {"variable": "x", "point": 0, "order": 2}
     with pytest.raises(NeedsValue):
