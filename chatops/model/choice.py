@@ -1,9 +1,10 @@
 """Works out from the settings which model a name means, and how to reach it."""
 
 import re
+from base64 import b64encode
 from dataclasses import dataclass, field
 from pathlib import Path
-from urllib.parse import SplitResult, parse_qsl, urlsplit
+from urllib.parse import SplitResult, parse_qsl, unquote, urlsplit
 
 from ..errors import ChatopsError
 from ..settings import Endpoint, Settings
@@ -25,10 +26,6 @@ class Hosted:
     secrets: tuple[str, ...] = field(default=(), repr=False)
     is_default: bool = False
     """It is the endpoint that the OPENAI_* variables are meant for."""
-
-    @property
-    def host(self) -> str:
-        return self.url.netloc.rpartition("@")[2]
 
 
 @dataclass(frozen=True)
@@ -72,6 +69,9 @@ def _hosted(settings: Settings, label: str, entry: Endpoint) -> Hosted:
             "Set one of them, or name no model to use the embedded one."
         )
     headers = {"Authorization": f"Bearer {key}"} if key else {}
+    if url.username:
+        login = b64encode(unquote(f"{url.username}:{url.password or ''}").encode()).decode()
+        headers["Authorization"] = f"Basic {login}"
     if key and "api-version=" in url.query:  # Azure's dated API takes a key only in this header
         headers["Api-Key"] = key
     for header, value in entry.headers.items():
@@ -79,6 +79,7 @@ def _hosted(settings: Settings, label: str, entry: Endpoint) -> Hosted:
         secrets.append(value)
     if not all(text.isascii() and text.isprintable() for pair in headers.items() for text in pair):
         raise ChatopsError(f"The key or a header of the model {label} has a character that HTTP does not allow.")
+    url = url._replace(netloc=url.netloc.rpartition("@")[2])
     timeout = entry.silence_timeout or settings.silence_timeout
     return Hosted(label, entry.name or label, url, entry, timeout, headers, tuple(secrets), is_default)
 

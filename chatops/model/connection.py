@@ -107,7 +107,7 @@ async def _post(hosted: Hosted, body: dict[str, Any], patience: float) -> httpx2
         raise silence() from None
     except openai.APIStatusError as error:
         raise refused(error.status_code, error.response.text, error.response.headers, time.time()) from None
-    except (openai.APIConnectionError, httpx2.HTTPError, aiohttp.ClientError, OSError) as error:
+    except (openai.APIConnectionError, httpx2.HTTPError, aiohttp.ClientError, OSError, ValueError) as error:
         raise Fault("cannot be reached", _cause(error)) from None
     return cast(httpx2.Response, response)
 

@@ -31,7 +31,7 @@ class EndpointModel(Model):
         self._hosted = hosted
         self._likely = Form.likely(hosted)
         self._identity = hosted.url, hosted.name, self._likely
-        self.description = f"{hosted.name} at {hosted.host}"
+        self.description = f"{hosted.name} at {hosted.url.netloc}"
         self.sees_images = self._likely.images
 
     async def start(self) -> None:
@@ -60,9 +60,9 @@ class EndpointModel(Model):
                 if not reading.chunks and self._learn(form.corrected(fault), tried):
                     continue
                 failures += 1
-                sentence = self._sentence(fault)
                 if fault.context_full and not reading.chunks:
-                    raise ContextFull(f"The conversation is too long for the model {hosted.label}.") from None
+                    raise ContextFull(self._sentence("has no room for so long a conversation", fault)) from None
+                sentence = self._sentence(fault.what, fault)
                 if reading.chunks or failures >= fault.attempts or fault.retry_after > LONGEST_RETRY_AFTER:
                     raise ModelError(sentence) from None
                 log.info("%s Trying again.", sentence)
@@ -87,8 +87,8 @@ class EndpointModel(Model):
         _learnt[self._identity] = form
         return True
 
-    def _sentence(self, fault: Fault) -> str:
+    def _sentence(self, what: str, fault: Fault) -> str:
         # A refused key is quoted back in part, which no redactor would know.
         detail = "" if fault.status == 401 else Redactor(self._hosted.secrets).redact(fault.detail[:4000])
         detail = " ".join(detail.split())[:300].rstrip(".")
-        return f"The model {self._hosted.label} at {self._hosted.host} {fault.what}{': ' if detail else ''}{detail}."
+        return f"The model {self._hosted.label} at {self._hosted.url.netloc} {what}{': ' if detail else ''}{detail}."

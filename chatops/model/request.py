@@ -18,6 +18,7 @@ _TEXT_ONLY = re.compile(
     r"(gpt-3\.5|gpt-oss|o[13]-mini|deepseek|qwq|smollm|mixtral|llama-?(2|3\.[13]))(?!.*(vl|vision))"
 )
 _UNSUPPORTED = re.compile(r"unsupported|not supported|unknown|unrecogni[sz]ed|unexpected|extra[ _]|not (permit|allow)")
+_LIMIT_TOO_HIGH = re.compile(r"max_(completion_)?tokens.{0,40}(too large|less than|at most|>)|in the completion")
 _NO_IMAGE = "[An image is left out here: you cannot see images.]"
 
 
@@ -31,7 +32,7 @@ class Form:
     @classmethod
     def likely(cls, hosted: Hosted) -> "Form":
         name, entry = hosted.name.lower(), hosted.entry
-        newer = hosted.host == "api.openai.com" or _OPENAI_REASONS.match(name)
+        newer = hosted.url.netloc == "api.openai.com" or _OPENAI_REASONS.match(name)
         thinks = REASONING_TOKENS if _REASONS.search(name) or "reasoning_effort" in entry.extra_body else 0
         return cls(
             "max_completion_tokens" if newer else "max_tokens",
@@ -50,7 +51,7 @@ class Form:
             )
         if self.stream_options and ("stream_options" in said or "include_usage" in said):
             return replace(self, stream_options=False)
-        if self.reasoning_tokens and re.search(r"max_(completion_)?tokens.{0,40}(too large|less than|at most|>)", said):
+        if self.reasoning_tokens and _LIMIT_TOO_HIGH.search(said) and "context_length_exceeded" not in said:
             return replace(self, reasoning_tokens=0)
         if re.search(r"not a multimodal|support (images?|vision)|image(_url| input)s? (is|are) (only|not) supp", said):
             return replace(self, images=False)

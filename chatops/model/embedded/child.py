@@ -4,6 +4,7 @@ import json
 import os
 import sys
 import threading
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -32,14 +33,14 @@ def main(source: str | None) -> None:
         with log.open("w") as output:
             os.dup2(output.fileno(), 1)
             os.dup2(output.fileno(), 2)
-        server = _serve(xllamacpp, Path(model.path), CHAT_TEMPLATE if model.is_smol else "")
+        with suppress(RuntimeError):
+            server = _serve(xllamacpp, Path(model.path), CHAT_TEMPLATE if model.is_smol else "")
+            report(url=f"{server.listening_address}/v1", name=model.name, chooses_apart=model.is_smol)
+            watcher.join()
     except ChatopsError as error:
         report(failure=str(error))
     except Exception as error:
         report(failure=f"The embedded model could not start: {' '.join(str(error).split()).rstrip('.')}.")
-    else:
-        report(url=f"{server.listening_address}/v1", name=model.name, chooses_apart=model.is_smol)
-        watcher.join()
     os._exit(1)
 
 

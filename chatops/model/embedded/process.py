@@ -68,16 +68,17 @@ class Server:
         )
         started: Future[Serving] = Future()
         started.set_running_or_notify_cancel()  # so that one waiter's cancellation does not fail the others
+        assert process.stdout
+        reports = os.dup(process.stdout.fileno())  # `stop` closes the original
         # A daemon, or leaving the program would wait for the download.
-        threading.Thread(target=_await_report, args=(process, key, started), daemon=True).start()
+        threading.Thread(target=_await_report, args=(process, reports, key, started), daemon=True).start()
         return started
 
 
-def _await_report(process: "subprocess.Popen[bytes]", key: str, started: Future[Serving]) -> None:
+def _await_report(process: "subprocess.Popen[bytes]", reports: int, key: str, started: Future[Serving]) -> None:
     """The child reports in lines of JSON: what to say should it fail from here on, and at last its address."""
-    assert process.stdout
     failure = "The embedded model stopped while it was being prepared."
-    with os.fdopen(os.dup(process.stdout.fileno()), "rb") as lines:
+    with os.fdopen(reports, "rb") as lines:
         for line in lines:
             report = json.loads(line)
             if "url" in report:
