@@ -2,10 +2,11 @@
 
 import asyncio
 import logging
+import math
 import random
 from collections.abc import Awaitable, Callable, Coroutine, Sequence
 from contextlib import suppress
-from itertools import chain, count
+from itertools import chain
 from typing import Any, TypeVar
 
 from .budget import Budget
@@ -34,9 +35,9 @@ def backoff(failures: int, error: WriteFailed) -> float:
 
 
 class Bell(asyncio.Event):
-    async def rung(self, deadline: float | None) -> None:
+    async def rung(self, deadline: float) -> None:
         """Waits for the next ring, or the deadline."""
-        timer = None if deadline is None else asyncio.get_running_loop().call_at(deadline, self.set)
+        timer = asyncio.get_running_loop().call_at(deadline, self.set) if deadline < math.inf else None
         try:
             await self.wait()
             self.clear()
@@ -50,7 +51,6 @@ class Courier:
         self.rate_limited = 0
         self._budget = budget
         self._waiting: dict[Claim, asyncio.Future[bool]] = {}
-        self._fleeting: set[Claim] = set()
         self._reservations: set[Claim] = set()
         self._entries: list[tuple[Sequence[Limit], Callable[[Books], None]]] = []
         """What the budget has yet to hear. It goes with the next pass, so that a pass is one transaction."""
@@ -58,17 +58,14 @@ class Courier:
         self._tasks: set[asyncio.Task[Any]] = set()
         self._pacing: asyncio.Task[None] | None = None
 
-    def ask(self, claim: Claim, *, queue: bool = True) -> asyncio.Future[bool]:
-        """Comes true when the write may go, or false if it would have to queue and must not. Then `send` or `withdraw`."""
+    def ask(self, claim: Claim) -> asyncio.Future[bool]:
+        """The pacer's verdict. A claim that is granted, or still waits, must go to `send` or `withdraw`."""
         self._waiting[claim] = granted = asyncio.get_running_loop().create_future()
-        if not queue:
-            self._fleeting.add(claim)
         self._wake()
         return granted
 
     def withdraw(self, claim: Claim) -> None:
         self._waiting.pop(claim, None)
-        self._fleeting.discard(claim)
         self._enter(claim.limits, lambda books: books.refund(claim.ticket, claim.limits))
         self.release(claim)
 
@@ -104,8 +101,8 @@ class Courier:
         learn: bool = True,
     ) -> T:
         """Makes one write at the rank of finished answers, trying again after passing faults."""
-        since = now()
-        for failures in count(1):
+        since, failures = now(), 0
+        while True:
             claim = Claim(Rank.FINISHED, limits, since)
             try:
                 await self.ask(claim)
@@ -115,11 +112,10 @@ class Courier:
             try:
                 return await self.send(claim, write, learn=learn)
             except WriteFailed as error:
-                pause = backoff(failures, error)
+                pause = backoff(failures := failures + 1, error)
                 if isinstance(error, Gone | TooLong | CannotEdit) or now() + pause > since + patience:
                     raise
                 await asyncio.sleep(pause)
-        raise AssertionError
 
     def spawn(self, work: Coroutine[Any, Any, T]) -> asyncio.Task[T]:
         """Runs it until it ends or the courier closes. Its failure matters only to those who await it."""
@@ -136,8 +132,9 @@ class Courier:
         for granted in self._waiting.values():
             granted.cancel()
         self._waiting.clear()
-        with suppress(Exception):  # The leases run out anyway.
-            await self._pass()
+        if self._entries:
+            with suppress(Exception):  # The leases run out anyway.
+                await asyncio.wait_for(self._pass(), 1)
 
     def _forget(self, task: asyncio.Task[Any]) -> None:
         self._tasks.discard(task)
@@ -179,16 +176,13 @@ class Courier:
                 books.reserve(claim.ticket, claim.reserve)
             for _, entry in entries:
                 entry(books)
-            granted, again = decide(claims, books, now())
+            verdicts, again = decide(claims, books, now())
         del self._entries[: len(entries)]
-        for claim in granted:
-            self._answer(claim, True)
-        for claim in self._fleeting.intersection(claims):
-            self._answer(claim, False)
+        for claim, granted in verdicts.items():
+            self._answer(claim, granted)
         return again if self._waiting else LEASE / 4
 
     def _answer(self, claim: Claim, granted: bool) -> None:
-        self._fleeting.discard(claim)
         if (future := self._waiting.pop(claim, None)) and not future.done():
             future.set_result(granted)
             if granted and claim.reserve:

@@ -7,7 +7,7 @@ from typing import Literal
 
 from .dialect import Dialect
 from .pages import Pages
-from .seams import head, remainder
+from .seams import head, overhang, remainder
 
 
 @dataclass
@@ -115,7 +115,7 @@ class Draft:
                 if self._page >= len(self._plain):
                     self._drop_spares()
                     return None
-                self._page, self._taken = self._page + 1, []
+                self._page, self._taken = self._page + 1, overhang(self._plain[self._page], self._taken)
 
     def _rest(self, pages: list[str]) -> str:
         return reduce(remainder, self._taken, pages[self._page]) if self._page < len(pages) else ""

@@ -1,5 +1,6 @@
 """Decides which of the waiting writes go now, so that all answers live within one rate budget."""
 
+import math
 from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
@@ -12,7 +13,9 @@ from .writer import Limit
 BEAT = 0.29
 """Seconds between previews while the budget is ample. Answers that share a limit take turns on this beat."""
 AMPLE = 0.36
-"""Previews slow down once less than this share of a limit is spare."""
+"""Previews slow down once less than this share of a limit is spare, or twice that where answers take turns."""
+FIRST_PREVIEW = 1.5
+"""The longest that thrift leaves a message at its first word or two."""
 OVERDUE = 5.0
 """Seconds after which a preview is as urgent as first words."""
 PATIENCE = 3.0
@@ -37,66 +40,87 @@ class Claim:
     """When the wait began. For a preview, when the message was last written."""
     reserve: Sequence[Limit] = ()
     """The limits of the write that will finish the message which this one opens."""
+    patience: float = math.inf
+    """It is turned down as soon as it is clear that its wait would be longer."""
+    opened: float = math.inf
+    """For a preview, when its message was first written."""
     ticket: str = field(default_factory=lambda: token_hex(8))
 
 
-def decide(claims: Collection[Claim], books: Books, now: float) -> tuple[list[Claim], float]:
-    """Books the writes that may go. Returns them, and the seconds until it is worth asking again."""
+def decide(claims: Collection[Claim], books: Books, now: float) -> tuple[dict[Claim, bool], float]:
+    """Books the writes that may go. Returns the claims granted or turned down, and the seconds until the next look."""
     previews = Counter(limit for claim in claims if claim.rank is Rank.PREVIEW for limit in claim.limits)
     owed = Counter(limit for claim in claims if claim.rank is not Rank.PREVIEW for limit in claim.limits)
-    granted, again = [], GLANCE
+    long = Counter(limit for claim in claims if now - claim.opened >= OVERDUE for limit in claim.limits)
+    verdicts, again = {}, GLANCE
 
     def urgency(claim: Claim) -> tuple[Rank, float]:
         return min(claim.rank, Rank.FIRST_WORDS) if now - claim.since >= OVERDUE else claim.rank, claim.since
 
     def delay(claim: Claim, limit: Limit) -> float:
+        """The least that this limit makes the claim wait."""
         ledger, waited = books[limit], now - claim.since
         if ledger.blocked_until > books.now:
             return ledger.blocked_until - books.now
         if claim.rank is Rank.FINISHED:
             return _until_room(ledger, books.now)
+        brief, tenth, spare = ledger.seconds < PATIENCE, ledger.count // 10, ledger.spare
+        if brief:  # It soon has room again, so a part of its reservations is cover enough.
+            spare += len(ledger.reserved) - min(len(ledger.reserved) // 2, ledger.count // 4)
+        if claim.rank is Rank.PREVIEW:
+            # The last tenth is for first words and cards, and keeps long answers moving.
+            kept_back = 0 if waited >= OVERDUE else owed[limit] + tenth
+        elif limit in claim.reserve and not brief:
+            # Where posts and edits share a limit, opening takes two writes, and the others still need their one.
+            kept_back = owed[limit] * (limit in claim.limits) + tenth * (limit in long)
+        else:
+            kept_back = 0
+        if spare <= kept_back:
+            return min(ledger.spent[0] - books.now, GLANCE) if ledger.spent else GLANCE
         if claim.rank is Rank.FIRST_WORDS:
-            # Where posts and edits share a limit, opening takes two writes, and others still need their one.
-            needed = owed[limit] + 1 if limit in claim.reserve and limit in claim.limits else 1
-            return 0 if ledger.spare >= needed else GLANCE
-        kept_back = 0 if waited >= OVERDUE else owed[limit] + ledger.count // 10
-        return previews[limit] * _beat(ledger, books.now) - waited if ledger.spare > kept_back else GLANCE
+            return 0
+        crowd = long[limit] if waited >= OVERDUE else max(previews[limit], len(ledger.reserved))
+        interval = crowd * (_even_beat(ledger) if brief else _thrifty_beat(ledger, crowd, books.now))
+        return (min(interval, FIRST_PREVIEW) if claim.since == claim.opened else interval) - waited
 
     for claim in sorted(claims, key=urgency):
         wait = max((delay(claim, limit) for limit in (*claim.reserve, *claim.limits)), default=0)
         if claim.rank is Rank.PREVIEW:
             wait = max(wait, claim.since + BEAT - now)
-        if wait > 0:
+        if wait <= 0:
+            verdicts[claim] = True
+            books.spend(claim.ticket, claim.limits)
+            books.reserve(claim.ticket, claim.reserve)
+            if claim.rank is not Rank.PREVIEW:
+                owed.subtract(claim.limits)
+        elif now + wait > claim.since + claim.patience:
+            verdicts[claim] = False
+        else:
             again = min(again, wait)
-            continue
-        books.spend(claim.ticket, claim.limits)
-        books.reserve(claim.ticket, claim.reserve)
-        if claim.rank is not Rank.PREVIEW:
-            owed.subtract(claim.limits)
-        granted.append(claim)
-    return granted, again
+    return verdicts, again
 
 
 def _until_room(ledger: Ledger, now: float) -> float:
     """For finished text, which may also take what is reserved: it needs the write now, and the holder only later."""
-    if ledger.used < ledger.ceiling:
+    excess = ledger.used - ledger.ceiling
+    if excess < 0:
         return 0
-    wait = ledger.spent[0] - now if ledger.spent else GLANCE
-    # A learnt ceiling is a guess, and a figure by the minute is a floor. Rather than queue behind either, try
-    # one write, and one more at a time for each that the platform has taken.
-    doubtful = ledger.used < ledger.count or ledger.seconds >= 60
-    if doubtful and len(ledger.flying) <= max(len(ledger.spent) - ledger.ceiling, 0):
-        surplus = ledger.used - ledger.ceiling
-        if surplus < len(ledger.spent) and ledger.spent[surplus] - now > (
-            PATIENCE if ledger.used >= ledger.count else 1
-        ):
-            return 0
+    wait = ledger.spent[excess] - now if excess < len(ledger.spent) else ledger.seconds
+    # A learnt ceiling is a guess, and a documented figure by the minute is a floor. Rather than queue for long
+    # behind either, try one write, then one more at a time for each that the platform has taken.
+    if wait > PATIENCE and (ledger.used < ledger.count or ledger.seconds >= 60):
+        return 0 if len(ledger.flying) <= max(len(ledger.spent) - ledger.ceiling, 0) else GLANCE
     return wait
 
 
-def _beat(ledger: Ledger, now: float) -> float:
+def _even_beat(ledger: Ledger) -> float:
+    """Spreads the writes over the window, where a burst would show as a stall a moment later."""
+    return 1.05 * ledger.seconds / min(ledger.count, ledger.ceiling)
+
+
+def _thrifty_beat(ledger: Ledger, crowd: int, now: float) -> float:
     """As the spare writes run out, the beat nears the pace at which they last until the window gives some back."""
-    scarcity = 1 - ledger.spare / (AMPLE * min(ledger.count, ledger.ceiling))
+    scarcity = 1 - ledger.spare / (AMPLE * min(crowd, 2) * min(ledger.count, ledger.ceiling))
     if scarcity <= 0 or not ledger.spent:
         return BEAT
     lasting = (ledger.spent[0] - now) / (ledger.spare + 1)

@@ -2,8 +2,8 @@
 
 import asyncio
 import logging
-from collections.abc import Awaitable, Callable, Sequence
-from contextlib import suppress
+import math
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
@@ -15,33 +15,32 @@ from .courier import OUTAGE, Bell, Courier, backoff, now
 from .draft import Draft, Message, Write
 from .pacer import PATIENCE, Claim, Rank
 from .seams import footer
+from .sign import Sign
 from .writer import CannotEdit, Gone, Limit, TooLong, Unconfirmed, WriteFailed, Writer
 
 log = logging.getLogger(__name__)
 
-QUIET = 2.0
-"""Seconds with nothing shown, after which a sign says that an answer is coming."""
-
 
 class PacedReply:
+    """The draft says what to write and the courier when. This makes the write, and finds a way round a failed one."""
+
     def __init__(self, courier: Courier, writer: Writer, place: Place, trail: Trail) -> None:
         self._courier, self._writer, self._place, self._trail = courier, writer, place, trail
         self._stream = writer.stream(place)
         self._draft = Draft(writer.dialect, trail.messages, self._stream.dialect if self._stream else None)
         self._bell = Bell()
         self._idle = self._stopped = False
-        self._written_at = now()
+        self._opened_at = self._written_at = now()
         self._due_at: float | None = None
         """Since when text that completes a message has been waiting."""
-        self._stream_ends = 0.0
         self._opening: tuple[Message | None, Claim] | None = None
         """The open message, and the claim that reserved its last write."""
         self._failures, self._failing_since = 0, 0.0
         self._recorded = list(trail.messages)
         self._recording: asyncio.Task[None] | None = None
         self._chores: list[asyncio.Task[None]] = []
-        self._shown = asyncio.Event()
-        self._quiet = asyncio.get_running_loop().call_later(QUIET, lambda: self._chore(self._show_working))
+        """Side work that the end waits a little for."""
+        self._sign = Sign(courier, writer, place)
         self._delivery: asyncio.Task[None] | None = None
 
     def add(self, piece: str) -> None:
@@ -62,14 +61,14 @@ class PacedReply:
             if failures and not self._stopped:
                 await self._tell(failures)
         finally:
-            self._end_quiet()
+            self._sign.end()
         if not self._draft.ids and not self._stopped:
-            self._chore(partial(self._writer.working, self._place, False))
+            self._chores.append(self._courier.spawn(self._writer.working(self._place, False)))
         await self._settle()
 
     async def abandon(self) -> None:
         self._stopped = True
-        self._end_quiet()
+        self._sign.end()
         # A post in flight is awaited for its id, without which the next process would post again.
         await asyncio.wait([delivery := self._wake()], timeout=PATIENCE)
         delivery.cancel()
@@ -80,19 +79,17 @@ class PacedReply:
         self._delivery = self._delivery or self._courier.spawn(self._deliver())
         return self._delivery
 
-    async def _until(self, condition: Callable[[], object], deadline: Callable[[], float | None]) -> bool:
-        """Whether the condition came true before the deadline, which may move meanwhile."""
-        while not condition():
-            if (end := deadline()) is not None and end <= now() + 0.001:
-                return False
-            await self._bell.rung(end)
-        return True
+    async def _until(self, condition: Callable[[], object], deadline: float = math.inf) -> None:
+        while not condition() and now() + 0.001 < deadline:
+            await self._bell.rung(deadline)
 
     async def _deliver(self) -> None:
         draft = self._draft
         try:
+            if self._trail.messages:
+                await self._stop_stream(self._trail.messages[-1])
             while not self._stopped:
-                if (end := self._rollover()) and end <= now() + 0.001:
+                if self._rollover() <= now() + 0.001:
                     draft.end_stream()
                 write = draft.next()
                 self._keep_up()
@@ -102,7 +99,7 @@ class PacedReply:
                     return
                 else:
                     self._idle = True
-                    await self._until(lambda: draft.stale or self._stopped, self._rollover)
+                    await self._until(lambda: draft.stale or self._stopped, self._rollover())
                     self._idle = False
         except Gone as error:
             log.info("A reply in %s has no reader: %s", self._place.channel, error)
@@ -112,52 +109,51 @@ class PacedReply:
             if self._opening:
                 self._courier.release(self._opening[1])
 
-    def _rollover(self) -> float | None:
-        return self._stream_ends if self._draft.open and self._draft.open.streaming else None
+    def _rollover(self) -> float:
+        live = self._draft.open and self._draft.open.streaming
+        return self._opened_at + 0.9 * self._stream.lifetime if self._stream and live else math.inf
 
     async def _attempt(self, planned: Write) -> None:
         """Waits for the pacer, and makes the write if it is still the one that is due."""
         draft, claim = self._draft, self._claim(planned)
-        granted = self._courier.ask(claim, queue=planned.kind != "start")
-        granted.add_done_callback(self._ring)
+        verdict = self._courier.ask(claim)
+        verdict.add_done_callback(self._ring)
         write = None
         try:
-            in_time = await self._until(
-                lambda: granted.done() or self._stopped or (draft.pressing and not planned.last),
-                lambda: self._give_up_at(planned, claim) if planned.last else self._rollover(),
+            await self._until(
+                lambda: verdict.done() or self._stopped or draft.pressing,
+                math.inf if planned.last else self._rollover(),
             )
-            if granted.done() and granted.result() and not self._stopped:
+            if verdict.done() and verdict.result() and not self._stopped:
                 draft.render()
                 write = draft.next()
         finally:
-            if not write or (write.kind, write.last) not in ((planned.kind, planned.last), (planned.kind, True)):
+            if not write or write.kind != planned.kind or (planned.last and not write.last):
                 write = None
                 self._courier.withdraw(claim)
         if write:
             await self._send(write, claim)
-        elif (planned.last and not in_time) or (granted.done() and not granted.result()):
+        elif verdict.done() and not verdict.result():
             await self._go_round()
-        elif granted.done() and not draft.finished:  # The new text shows nothing yet, such as half a table.
-            await self._pause(0.05)
+        elif verdict.done():  # The new text shows nothing yet, such as half a table.
+            await self._until(lambda: self._stopped or draft.finished, now() + 0.05)
 
     def _claim(self, write: Write) -> Claim:
+        limits = self._limits(write.kind)
         if write.last:
             self._due_at = self._due_at or now()
-            return Claim(Rank.FINISHED, self._limits(write.kind), self._due_at)
+            # A new message is no way round limits that it shares.
+            patience = math.inf if set(limits) <= set(self._limits("post")) else PATIENCE
+            return Claim(Rank.FINISHED, limits, self._due_at, patience=patience)
         if self._opening:
-            return Claim(Rank.PREVIEW, self._limits(write.kind), self._written_at)
-        last = self._limits("stop" if self._draft.native else "edit")
-        return Claim(Rank.FIRST_WORDS, self._limits(write.kind), self._written_at, reserve=last)
+            return Claim(Rank.PREVIEW, limits, self._written_at, opened=self._opened_at)
+        if write.kind == "start":
+            return Claim(Rank.FIRST_WORDS, limits, self._written_at, self._limits("stop"), patience=0)
+        return Claim(Rank.FIRST_WORDS, limits, self._written_at, self._limits("edit"))
 
     def _limits(self, kind: Any) -> Sequence[Limit]:
         api = self._stream if self._stream and kind not in ("post", "edit") else self._writer
         return api.limits(self._place, kind)
-
-    def _give_up_at(self, write: Write, claim: Claim) -> float | None:
-        """When to stop waiting for budget. Never, if a new message would wait for the same limits."""
-        if write.kind == "post" or set(claim.limits) <= set(self._limits("post")):
-            return None
-        return claim.since + PATIENCE
 
     async def _send(self, write: Write, claim: Claim) -> None:
         draft, message = self._draft, self._draft.open
@@ -165,9 +161,9 @@ class PacedReply:
         sending = self._courier.spawn(self._courier.send(claim, partial(self._call, write, message)))
         sending.add_done_callback(self._ring)
         try:
-            if not await self._until(
-                sending.done, lambda: max(self._due_at + PATIENCE, sent + 1) if message and self._due_at else None
-            ):
+            await self._until(lambda: sending.done() or (message and self._due_at))
+            await self._until(sending.done, max((self._due_at or sent) + PATIENCE, sent + 1))
+            if not sending.done():
                 await self._go_round(hung=sending)
                 return
             draft.confirm(write, sending.result())
@@ -175,11 +171,9 @@ class PacedReply:
             await self._recover(write, error)
         else:
             self._failures, self._due_at = 0, now() if draft.finished else None
-            self._end_quiet()
-            if self._stream and write.kind == "start":
-                self._stream_ends = sent + 0.9 * self._stream.lifetime
+            self._sign.end()
             if claim.reserve:
-                self._opening = draft.open, claim
+                self._opening, self._opened_at = (draft.open, claim), sent
         finally:
             if claim.reserve and not (self._opening and self._opening[1] is claim):
                 self._courier.release(claim)
@@ -200,6 +194,8 @@ class PacedReply:
         """Changes course after a failed write, or waits to try again. Raises if nothing can help."""
         draft, message = self._draft, self._draft.open
         log.warning("A %s in %s failed: %s", write.kind, self._place.channel, error)
+        if message and isinstance(error, Unconfirmed):
+            message.shown = None
         if isinstance(error, Gone):
             if message is None or message.words or message.shown:
                 raise error
@@ -212,39 +208,31 @@ class PacedReply:
             await self._go_round()
         elif draft.native and (message is None or isinstance(error, Unconfirmed | TooLong)):
             await self._go_round()
+        elif message and message.shown is None and now() - self._written_at >= PATIENCE:
+            await self._go_round()  # An edit that timed out may yet land, on top of whatever is written next.
         else:
-            if message and isinstance(error, Unconfirmed):
-                message.shown = None
-                if now() - self._written_at >= PATIENCE:  # It may yet land, on top of whatever is written next.
-                    return await self._go_round()
-            await self._back_off(error)
-        return None
+            await self._back_off(write, error)
 
-    async def _back_off(self, error: WriteFailed) -> None:
+    async def _back_off(self, write: Write, error: WriteFailed) -> None:
         self._failing_since = self._failing_since if self._failures else now()
         self._failures += 1
         if self._draft.finished and now() - self._failing_since > OUTAGE:
             raise error
         retry_at = now() + backoff(self._failures, error)
 
-        def deadline() -> float:
-            return min(retry_at, self._due_at + PATIENCE) if self._draft.open and self._due_at else retry_at
+        def too_late() -> bool:
+            return bool(self._draft.open and self._due_at and retry_at > self._due_at + PATIENCE)
 
-        await self._until(lambda: self._stopped, deadline)
-        if deadline() < retry_at and not self._stopped:
+        await self._until(lambda: self._stopped or too_late(), retry_at)
+        if too_late() and not self._stopped and write.kind != "append":  # Stopping has a limit of its own.
             await self._go_round()
-
-    async def _pause(self, seconds: float) -> None:
-        end = now() + seconds
-        await self._until(lambda: self._stopped or self._draft.pressing, lambda: end)
 
     async def _go_round(self, hung: asyncio.Task[Any] | None = None) -> None:
         """Gives up on the open message, or on native streaming."""
         draft, message = self._draft, self._draft.open
         if draft.native:
-            if self._stream and message and message.streaming:  # A live stream takes no edits.
-                stop = partial(self._stream.stop, self._place, message.id, "")
-                await asyncio.wait([self._courier.spawn(self._courier.insist(self._limits("stop"), stop))], timeout=1)
+            if message and message.streaming:
+                await self._stop_stream(message.id)
             draft.use_edits()
         else:
             if message and hung:
@@ -253,6 +241,12 @@ class PacedReply:
         self._due_at = now() if draft.finished else None
         self._keep_up(hung)
 
+    async def _stop_stream(self, message_id: str) -> None:
+        """A live stream takes no edits. If this fails, so will the next edit, and the text goes in a new message."""
+        if self._stream:
+            stop = partial(self._stream.stop, self._place, message_id, "")
+            await asyncio.wait([self._courier.spawn(self._courier.insist(self._limits("stop"), stop))], timeout=1)
+
     def _keep_up(self, hung: asyncio.Task[Any] | None = None) -> None:
         """Does what follows from the draft's last change, without holding up the next write."""
         draft = self._draft
@@ -260,8 +254,10 @@ class PacedReply:
             self._courier.release(self._opening[1])
             self._opening = None
         while draft.untidy:
-            tidy = partial(self._tidy, draft.untidy.pop(), hung)
-            self._courier.spawn(tidy()) if hung else self._chore(tidy)
+            message = draft.untidy.pop()
+            tidying = self._courier.spawn(self._tidy(message, hung))
+            if not message.words and not hung:  # The end does not wait for edits that were blocked just now.
+                self._chores.append(tidying)
         if draft.ids != self._recorded and (self._recording is None or self._recording.done()):
             self._recording = self._courier.spawn(self._record())
 
@@ -303,30 +299,11 @@ class PacedReply:
         ending.answer.notices += notices
         await note.finish(ending)
 
-    async def _show_working(self) -> None:
-        # Platforms limit signs too, at 50 calls a minute or more, and each takes two.
-        claim = Claim(Rank.FIRST_WORDS, [Limit(f"{self._place.channel.partition(':')[0]}:working", 25, 60)], now())
-        if await self._courier.ask(claim, queue=False):
-            with suppress(WriteFailed):
-                await self._courier.send(claim, partial(self._writer.working, self._place, True))
-            await self._shown.wait()
-            await self._writer.working(self._place, False)
-
-    def _end_quiet(self) -> None:
-        self._quiet.cancel()
-        self._shown.set()
-
-    def _chore(self, work: Callable[[], Awaitable[None]]) -> None:
-        async def run() -> None:
-            await work()
-
-        self._chores.append(self._courier.spawn(run()))
-
     async def _settle(self) -> None:
         if self._recording:
             await asyncio.wait([self._recording])
-        if self._chores:
-            await asyncio.wait(self._chores, timeout=PATIENCE)
+        if chores := [task for task in (*self._chores, self._sign.showing) if task]:
+            await asyncio.wait(chores, timeout=PATIENCE)
 
     def _ring(self, _: object) -> None:
         self._bell.set()

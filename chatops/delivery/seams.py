@@ -19,13 +19,15 @@ _HALF_WORD = re.compile(r"(?<!\S)[0-9A-Za-z\u00c0-\u052f]{1,30}\Z")
 
 def remainder(text: str, shown: str) -> str:
     """What the rendered `text` adds to an earlier rendering of its beginning, fit to be a message by itself."""
+    if shown == text:
+        return ""
     # The two may differ in closing markers and in a table's padding, so only their letters are compared.
     cut = end = 0
     for ours, theirs in zip(_LETTER.finditer(text), _LETTER.finditer(shown), strict=False):
         if ours[0] != theirs[0]:
             break
         cut, end = ours.end(), theirs.end()
-    alike = len(commonprefix([text[cut:], shown[end:]]))
+    alike = len(commonprefix([text[cut:], shown[end:]]))  # noqa: RUF071
     cut, closers = cut + alike, shown[end + alike :].strip()
     if _LETTER.match(text, cut) and (half := _HALF_WORD.search(text, max(cut - 30, 0), cut)):
         cut = half.start()
@@ -35,6 +37,16 @@ def remainder(text: str, shown: str) -> str:
         marker, language = fence
         return f"{marker}{language}\n{rest}" if not rest.startswith(marker) else rest.removeprefix(marker).strip()
     return closers[::-1] + rest.strip() if rest.strip() and not closers.strip("*_~`") else rest.strip()
+
+
+def overhang(page: str, shown: Sequence[str]) -> list[str]:
+    """What messages hold beyond their page's end, as when a paragraph outgrew the page and moved to the next."""
+    beyond = []
+    for text in shown:
+        extra, page = remainder(text, page) if page else text, remainder(page, text)
+        if extra and not page:
+            beyond.append(extra)
+    return beyond
 
 
 def head(text: str, room: int) -> str:
