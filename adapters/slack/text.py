@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterator
 from typing import Any
 
-_TOKEN = re.compile(r"<([^<>|\s]+)(?:\|([^<>]*))?>")
+_TOKEN = re.compile(r"<(![^<>|]+|[^<>|\s]+)(?:\|([^<>]*))?>")
 _CONTENT = "pretext author_name title text value url description fields elements rows blocks alt_text footer".split()  # noqa: SIM905
 
 
@@ -21,8 +21,6 @@ def flatten(message: dict[str, Any]) -> str:
 
 def _lines(node: Any) -> Iterator[str]:
     match node:
-        case str() | int() | float() if node != "":
-            yield str(node)
         case list():
             for item in node:
                 yield from _lines(item)
@@ -46,6 +44,8 @@ def _lines(node: Any) -> Iterator[str]:
             yield from _lines(node | {"title": f"{title} ({url})", "title_link": None})
         case dict():
             yield from _lines([node.get(key) for key in _CONTENT])
+        case str() | int() | float() if node != "":
+            yield str(node)
 
 
 def readable(markup: str, name_of: Callable[[str], str]) -> str:

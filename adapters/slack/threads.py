@@ -43,15 +43,15 @@ class Threads:
             return root
 
     def with_root(self, place: Place, trail: Trail) -> Trail:
-        """Keeps a command's quote first in its trail, so that a message under it continues the same conversation."""
+        """Keeps a command's quote last in its trail, so that a message under it continues the same conversation."""
         if not (command := place.address.get("command")):
             return trail
         if trail.messages:
-            self._remember(command, trail.messages[0])
+            self._remember(command, trail.messages[-1])
         return replace(
             trail,
-            messages=trail.messages[1:],
-            record=lambda ids: trail.record([self._roots[command], *ids]),
+            messages=trail.messages[:-1],
+            record=lambda ids: trail.record([*ids, self._roots[command]]),
         )
 
     def _remember(self, command: str, root: str) -> None:

@@ -7,30 +7,9 @@ from chatops.adapters.slack.adapter import Slack
 from chatops.adapter import Trail
 from chatops.conversation import Ending
 from chatops.delivery.budget import MemoryBudget
-from chatops.settings import Settings
+from tests.fakes.inbox import Inbox, settings_for
 from tests.fakes.server import Server
 from tests.fakes.slack import FakeSlack
-
-
-class Inbox:
-    def __init__(self):
-        self.received, self.edits, self.deletions, self.presses = [], [], [], []
-        self.refusal = self.failure = None
-
-    async def receive(self, message):
-        if self.failure:
-            raise self.failure
-        self.received.append(message)
-
-    async def edited(self, message):
-        self.edits.append(message)
-
-    async def deleted(self, channel, message_id):
-        self.deletions.append((channel, message_id))
-
-    async def pressed(self, *press):
-        self.presses.append(press)
-        return self.refusal
 
 
 class Bot(Server):
@@ -38,8 +17,7 @@ class Bot(Server):
 
     def __init__(self, slack, **settings):
         self.slack, self.inbox = slack, Inbox()
-        settings = {name.lower(): value for name, value in slack.environment().items()} | settings
-        self.adapter = Slack(Settings(**settings), self.inbox, MemoryBudget())
+        self.adapter = Slack(settings_for(slack, **settings), self.inbox, MemoryBudget())
 
     def routes(self):
         return self.adapter.routes()

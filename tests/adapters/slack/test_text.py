@@ -10,7 +10,7 @@ from chatops.adapters.slack.text import flatten, readable
     [
         ("&lt;@U1&gt; &amp;lt;", "<@U1> &lt;"),
         ("<@U1> <@U2> <#C1|ops> <#C2|>", "@ann @U2 #ops #C2"),
-        ("<!here> <!subteam^S1|@sre> <!date^1^{date}|1 May>", "@here @sre 1 May"),
+        ("<!here> <!subteam^S1|@sre> <!date^1^on {date}|1 May>", "@here @sre 1 May"),
         ("ping <http://db.internal|db.internal>, <mailto:a@b.c|a@b.c>", "ping db.internal, a@b.c"),
         ("<https://a.example/?x=1&amp;y=2> <https://a.example|A>", "https://a.example/?x=1&y=2 [A](https://a.example)"),
         ("<nil>", "<nil>"),
