@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from .errors import ChatopsError as ChatopsError
+    from .errors import MissingExtra as MissingExtra
     from .say.answer import Answer as Answer
     from .say.say import Say as Say
     from .tooling.auth import bearer as bearer
@@ -25,6 +26,7 @@ _HOMES = {
     "Context": ".tooling.context",
     "File": ".tooling.context",
     "Interpreter": ".tooling.interpreters",
+    "MissingExtra": ".errors",
     "Param": ".tooling.param",
     "Say": ".say.say",
     "Tool": ".tooling.tool",

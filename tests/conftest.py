@@ -1,5 +1,6 @@
 import os
 import shutil
+from importlib import import_module
 from pathlib import Path
 
 import pytest
@@ -36,3 +37,30 @@ def data():
 def program():
     """Finds a system program by name."""
     return lambda name: shutil.which(name) or lacking(f"the program {name}")
+
+
+@pytest.fixture
+async def model(folder):
+    """A simulated endpoint, which the settings point at."""
+    from tests.fakes.model import FakeModel
+
+    async with FakeModel() as fake:
+        os.environ.update(fake.environment())
+        yield fake
+
+
+@pytest.fixture
+def platform_name():
+    """Parametrize this to run a test on other platforms."""
+    return "slack"
+
+
+@pytest.fixture
+async def team(platform_name, model):
+    from tests.fakes.team import Team
+
+    simulator = getattr(import_module(f"tests.fakes.{platform_name}"), f"Fake{platform_name.title()}")
+    async with simulator() as platform:
+        team = Team(platform, model)
+        yield team
+        await team.stop()

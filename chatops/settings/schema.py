@@ -72,7 +72,6 @@ class Profile(Table):
     memory: Literal["channel", "thread"] = "channel"
     tool_protocol: Literal["native", "text"] = "native"
     tool_rounds: PositiveInt = 8
-    follow_ups: bool = True
     allow: Names | None = None
     deny: Names = ()
 
@@ -123,6 +122,7 @@ class Options(Profile):
     local_model: str | None = None
     silence_timeout: PositiveFloat = 30
     slack_delivery: Literal["edit", "native"] = "edit"
+    follow_ups: bool = True
     answer_outsiders: bool = False
     answer_bots: Names = ()
     approval_seconds: PositiveFloat = 3600
@@ -180,3 +180,17 @@ class Services(Table):
 class Settings(Options, Tables, Services):
     environment: dict[str, str] = Field(default={}, repr=False)
     """The process's environment over `.env`: where `key_env` and the tools find their values."""
+
+    def trigger(self, user: str) -> Trigger | None:
+        """The entry behind the asker "hook:NAME" or "schedule:NAME". None for a person."""
+        kind, _, name = user.partition(":")
+        if kind not in ("hook", "schedule"):
+            return None
+        # An entry that has been removed since its turn was stored has no approvers.
+        return (self.hooks if kind == "hook" else self.schedules).get(name) or Trigger(channel=user, prompt="")
+
+    @property
+    def platforms(self) -> list[str]:
+        """Those for which a credential is set. A platform's settings start with its adapter's name."""
+        credentials = (name for name in Services.model_fields if isinstance(getattr(self, name), SecretStr))
+        return sorted({name.partition("_")[0] for name in credentials} - {"openai", "database"})

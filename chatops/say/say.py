@@ -1,0 +1,160 @@
+"""The Say block: a query in a memory dict goes in, and the answer streams out."""
+
+from collections.abc import AsyncGenerator, Iterable, Mapping
+from contextlib import aclosing
+from datetime import datetime
+from typing import Any, Literal, TypedDict, Unpack
+
+from ..model import open_model
+from ..model.contract import Message
+from ..redaction import Redactor, secrets_of
+from ..settings import Profile, Settings, load_settings
+from ..settings.schema import TEMPLATE
+from ..tooling.running import shorten
+from ..tooling.tool import Tool
+from ..tooling.toolset import ToolSet, gather_tools
+from . import paths, router, template, workflow
+from .answer import Answer
+from .calls import Calls
+from .history import cut
+from .loop import Loop
+from .progress import Progress, as_history, begin, cut_off, end, paused_call
+from .supervisor import Supervisor
+from .toolbox import Offer, Toolbox
+
+_SLOTS = ("character", "instructions", "output_tokens")
+_HISTORY_KEPT = 200
+
+
+class SayOptions(TypedDict, total=False):
+    fallback_model: str | None
+    character: str
+    instructions: str
+    template: str
+    output_tokens: int
+    max_tokens: int
+    previous_messages: int
+    streaming: Literal["none", "words", "sentences"]
+    tool_protocol: Literal["native", "text"]
+    tool_rounds: int
+
+
+class Say:
+    """It holds no conversation: that is in the memory dict, so one `Say` serves any number of them at once."""
+
+    def __init__(
+        self,
+        model: str | None = None,
+        tools: Iterable[Tool | ToolSet] = (),
+        *,
+        tool_calls_path: str = "toolCalls",
+        tool_results_path: str = "toolResults",
+        settings: Settings | None = None,
+        **options: Unpack[SayOptions],
+    ) -> None:
+        settings = settings or load_settings()
+        defaults = {name: getattr(settings, name) for name in Profile.model_fields}
+        self.profile = Profile.model_validate({**defaults, **options, "model": model or settings.model})
+        self.model = open_model(settings, self.profile)
+        self._redactor = Redactor(secrets_of(settings))
+        self._calls_path, self._results_path = tool_calls_path, tool_results_path
+        self._tools, self._toolbox = list(tools), Toolbox(())
+        self._gathered = False
+
+    async def __call__(self, memory: dict[str, Any]) -> Answer:
+        answer = Answer()
+        async for _ in self.stream(memory, answer):
+            pass
+        return answer
+
+    async def stream(self, memory: dict[str, Any], answer: Answer | None = None) -> AsyncGenerator[str, None]:
+        """Yields the pieces of the answer. Pass an `Answer` to have it filled in as well."""
+        answer = answer or Answer()
+        progress = await self._take_up(memory)
+        state = memory["_say"]
+        if progress is None:
+            answer.text = answer.text_with_tool_calls = router.CANCELLED
+            answer.finish_reason = "stop"
+            yield router.CANCELLED
+            return
+        async with aclosing(await self.run(progress, state["history"], memory, Supervisor(), answer)) as pieces:
+            async for piece in pieces:
+                yield piece
+        self._clear_handover(memory)
+        if "pause" not in progress:
+            self._archive(state)
+        elif progress["pause"]["kind"] == "workflow":
+            paths.put(memory, self._calls_path, workflow.tool_calls(progress))
+        else:
+            progress.pop("handed", None)
+
+    async def run(
+        self,
+        progress: Progress,
+        history: list[Message],
+        slots: Mapping[str, Any],
+        supervisor: Supervisor,
+        answer: Answer,
+    ) -> AsyncGenerator[str, None]:
+        """Starts or resumes a turn whose progress and history the caller keeps, as the bot's engine does."""
+        toolbox = await self.toolbox()
+        offer = Offer(toolbox, await supervisor.withheld(toolbox))
+        calls = Calls(progress, offer, supervisor, self._redactor, answer.files)
+        question = self._question({**slots, "query": progress["query"]}, supervisor)
+        history = cut(history, self.profile.previous_messages)
+        return Loop(self.model, self.profile, history, question, calls, answer).run()
+
+    async def toolbox(self) -> Toolbox:
+        if not self._gathered:
+            self._toolbox, self._gathered = Toolbox(await gather_tools(self._tools)), True
+        return self._toolbox
+
+    async def read_reply(self, progress: Progress, text: str, now: datetime) -> str:
+        """What a message means to the turn that asked for a value: "value", "cancel" or "new subject"."""
+        tool = (await self.toolbox()).by_name.get(paused_call(progress)["name"])
+        return router.read_reply(progress, tool, text, now) if tool else "new subject"
+
+    def take_results(self, progress: Progress | None, results: object) -> None:
+        """Raises ValueError, and changes nothing, unless the results match the calls one to one."""
+        for call, result in workflow.match_results(progress, results, self._results_path):
+            end(call, "ok", shorten(self._redactor.redact(result)))
+
+    def _question(self, slots: dict[str, Any], supervisor: Supervisor) -> Message:
+        slots |= {slot: getattr(self.profile, slot) for slot in _SLOTS if slots.get(slot) is None}
+        chosen = (self.profile.template == TEMPLATE and self.model.template) or self.profile.template
+        text = self._redactor.redact(template.fill(chosen, slots))
+        images = [{"type": "image_url", "image_url": {"url": url}} for url in supervisor.images]
+        return {"role": "user", "content": [{"type": "text", "text": text}, *images] if images else text}
+
+    async def _take_up(self, memory: dict[str, Any]) -> Progress | None:
+        """The turn that this memory asks for: a new one, or one that goes on. None if the query cancels it."""
+        query = memory.get("query")
+        if not isinstance(query, str) or not query.strip():
+            raise ValueError('memory["query"] must be a string with the question in it.')
+        query = self._redactor.redact(query)
+        state = memory.get("_say") or {"history": []}
+        progress: Progress | None = state.get("turn")
+        meaning = "same turn" if progress and query in (state["query"], progress["query"]) else "new subject"
+        if progress and "question" in progress.get("pause", ()) and query != progress["query"]:
+            meaning = await self.read_reply(progress, query, datetime.now(Supervisor.context.timezone))
+        elif meaning == "same turn" or not workflow.handed_over(progress):
+            results = paths.get(memory, self._results_path)
+            self.take_results(progress, [] if results is None else results)
+        memory["_say"], state["query"] = state, query
+        if meaning in ("new subject", "cancel"):
+            self._clear_handover(memory)
+            if progress:
+                cut_off(progress)
+                self._archive(state)
+            progress = None
+            if meaning == "new subject":
+                progress = state["turn"] = begin(query)
+        return progress
+
+    def _clear_handover(self, memory: dict[str, Any]) -> None:
+        paths.remove(memory, self._calls_path)
+        paths.remove(memory, self._results_path)
+
+    def _archive(self, state: dict[str, Any]) -> None:
+        history = state["history"] + as_history(state.pop("turn"))
+        state["history"] = cut(history, max(_HISTORY_KEPT, self.profile.previous_messages))

@@ -1,0 +1,70 @@
+"""Decides which tools the model is offered."""
+
+from collections.abc import Collection, Sequence
+from functools import cached_property
+from itertools import islice
+
+from ..tooling.selection import ToolIndex
+from ..tooling.tool import Tool
+from .progress import Progress, calls
+
+MOST_OFFERED = 16
+_MOST_FOUND = 6
+_SEARCH = "search_tools"
+
+
+class Toolbox:
+    """All the tools of a `Say`."""
+
+    def __init__(self, tools: Sequence[Tool]) -> None:
+        self.by_name = {tool.name: tool for tool in tools}
+        self.position = {name: position for position, name in enumerate(self.by_name)}
+        self.guarded = [t for t in tools if t.roles is not None or t.approvers is not None or t.function is None]
+
+    @cached_property
+    def index(self) -> ToolIndex:
+        return ToolIndex(list(self.by_name.values()))
+
+
+class Offer:
+    """The tools that one asker may use."""
+
+    def __init__(self, toolbox: Toolbox, withheld: Collection[str]) -> None:
+        self._toolbox, self._withheld = toolbox, withheld
+        self._too_many = len(toolbox.by_name) - len(withheld) > MOST_OFFERED
+
+    def get(self, name: str) -> Tool | None:
+        if name in self._toolbox.by_name:
+            return None if name in self._withheld else self._toolbox.by_name[name]
+        return self._search_tool if self._too_many and name == _SEARCH else None
+
+    def tools(self, progress: Progress, previous_query: str) -> list[Tool]:
+        """In the order of registration, so that the endpoint's prompt cache keeps working."""
+        if not self._too_many:
+            return [tool for name, tool in self._toolbox.by_name.items() if name not in self._withheld]
+        wanted: list[Tool] = []
+        for call in reversed(list(calls(progress))):
+            if call["name"] == _SEARCH:
+                wanted += self._best(str(call["arguments"].get("query")), _MOST_FOUND)
+            elif tool := self.get(call["name"]):
+                wanted.append(tool)
+        best = self._best(progress["query"], MOST_OFFERED)
+        # "And in Madrid?" names no tool, so the question before it keeps a few places.
+        wanted += best[:10] + self._best(previous_query, 3) + best[10:]
+        names = list(dict.fromkeys(tool.name for tool in wanted))[: MOST_OFFERED - 1]
+        return [*map(self._toolbox.by_name.__getitem__, sorted(names, key=self._toolbox.position.__getitem__))] + (
+            [] if _SEARCH in self._toolbox.by_name else [self._search_tool]
+        )
+
+    def _best(self, text: str, count: int) -> list[Tool]:
+        ranked = self._toolbox.index.rank(text)
+        return list(islice((tool for tool in ranked if tool.name not in self._withheld), count))
+
+    @cached_property
+    def _search_tool(self) -> Tool:
+        async def search(query: str) -> str:
+            found = [f"{tool.name}: {tool.description or ''}"[:200] for tool in self._best(query, _MOST_FOUND)]
+            return "\n".join(["You can now call:", *found]) if found else "No tool matches. Try other words."
+
+        description = "Only some of the tools are listed. If none of them fits, find more by a few keywords."
+        return Tool(_SEARCH, "query", search, description=description, read_only=True)
