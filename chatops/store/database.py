@@ -1,0 +1,141 @@
+"""The connection to the database: reads side by side, and writes that share commits."""
+
+import asyncio
+import logging
+import os
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager, suppress
+from pathlib import Path
+from typing import Any, TypeVar
+
+from sqlalchemy import URL, Connection, event, make_url
+from sqlalchemy.exc import ArgumentError, DBAPIError
+from sqlalchemy.ext.asyncio import AsyncEngine, create_async_engine
+
+from ..errors import ChatopsError, MissingExtra
+from .migrate import migrate
+
+log = logging.getLogger(__name__)
+T = TypeVar("T")
+Work = Callable[[Connection], T]
+
+_DRIVERS = {"sqlite": "sqlite+aiosqlite", "postgresql": "postgresql+psycopg", "postgres": "postgresql+psycopg"}
+_PRAGMAS = ("busy_timeout=20000", "journal_mode=WAL", "synchronous=FULL", "secure_delete=ON")
+
+
+class StoreError(ChatopsError):
+    def __init__(self, cause: DBAPIError) -> None:
+        # SQLAlchemy's own message quotes the statement's values.
+        super().__init__(f"The database failed: {str(cause.orig).partition(chr(10))[0]}.")
+
+
+class Database:
+    def __init__(self, url: URL) -> None:
+        self.url = url
+        self.trouble: str | None = None
+        """Why the last write failed, until one succeeds."""
+        self._engine = _engine(url)
+        self._waiting: list[tuple[Work[Any], asyncio.Future[Any]]] = []
+        self._writer: asyncio.Task[None] | None = None
+
+    async def read(self, work: Work[T]) -> T:
+        try:
+            async with self._engine.connect() as connection:
+                return await connection.run_sync(work)
+        except DBAPIError as error:
+            raise StoreError(error) from None
+
+    async def write(self, work: Work[T]) -> T:
+        """Returns once it is committed, whole. It goes ahead even if the caller is cancelled."""
+        done: asyncio.Future[T] = asyncio.get_running_loop().create_future()
+        self._waiting.append((work, done))
+        if not self._writer or self._writer.done():
+            self._writer = asyncio.create_task(self._write_waiting())
+        return await done
+
+    async def write_patiently(self, work: Work[T]) -> T:
+        """Tries until the database works again."""
+        while True:
+            try:
+                return await self.write(work)
+            except StoreError as error:
+                log.error("%s Trying again.", error)
+                await asyncio.sleep(2)
+
+    async def scrub(self) -> None:
+        """Empties SQLite's log, where erased text would linger."""
+        if self.url.get_backend_name() == "sqlite":
+            await self.read(lambda connection: connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)"))
+
+    async def close(self) -> None:
+        if self._writer:
+            await self._writer
+        await self._engine.dispose()
+
+    async def _write_waiting(self) -> None:
+        while self._waiting:
+            batch, self._waiting = self._waiting, []
+            await self._commit(batch)
+
+    async def _commit(self, batch: list[tuple[Work[Any], asyncio.Future[Any]]]) -> None:
+        try:
+            async with self._engine.begin() as connection:
+                results = await connection.run_sync(lambda sync: [work(sync) for work, _ in batch])
+        except Exception as error:
+            if len(batch) > 1:  # so that only the write at fault fails
+                for single in batch:
+                    await self._commit([single])
+                return
+            failure = StoreError(error) if isinstance(error, DBAPIError) else error
+            self.trouble = str(failure) if isinstance(failure, StoreError) else self.trouble
+            with suppress(asyncio.InvalidStateError):
+                batch[0][1].set_exception(failure)
+            return
+        self.trouble = None
+        for (_, done), result in zip(batch, results, strict=True):
+            if not done.cancelled():
+                done.set_result(result)
+
+
+@asynccontextmanager
+async def open_database(address: str) -> AsyncIterator[Database]:
+    """The database at that DATABASE_URL, created or migrated as needed."""
+    database = Database(_parse(address))
+    try:
+        await database.write(migrate)
+        yield database
+    finally:
+        await database.close()
+
+
+def _parse(address: str) -> URL:
+    try:
+        url = make_url(address)
+        url = url.set(drivername=_DRIVERS[url.get_backend_name()])
+    except (ArgumentError, KeyError, ValueError):
+        raise ChatopsError("DATABASE_URL is wrong: it must be sqlite:///PATH or postgresql://HOST/NAME.") from None
+    if url.get_backend_name() == "sqlite" and url.database in (None, "", ":memory:"):
+        raise ChatopsError("DATABASE_URL is wrong: it must name a file, as in sqlite:///chatops.db.")
+    return url
+
+
+def _engine(url: URL) -> AsyncEngine:
+    if url.get_backend_name() != "sqlite":
+        try:
+            return create_async_engine(url, pool_pre_ping=True, max_overflow=0, pool_timeout=None)
+        except ImportError:
+            raise MissingExtra("Postgres", "postgres") from None
+    path = Path(url.database or "")
+    if not path.exists():  # SQLite would let everybody read it; its side files take the same mode
+        try:
+            os.close(os.open(path, os.O_CREAT, 0o600))
+        except OSError as error:
+            raise ChatopsError(f"The database file {path} cannot be created: {error.strerror}.") from None
+    engine = create_async_engine(url, pool_size=3, max_overflow=0, pool_timeout=None, pool_reset_on_return=None)
+
+    @event.listens_for(engine.sync_engine, "connect")
+    def configure(connection: Any, _: object) -> None:
+        for pragma in _PRAGMAS:
+            connection.cursor().execute(f"PRAGMA {pragma}")
+
+    return engine

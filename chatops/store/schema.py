@@ -1,0 +1,101 @@
+"""The tables. A change here needs a migration, and its revision as REVISION."""
+
+from sqlalchemy import (
+    JSON,
+    BigInteger,
+    Boolean,
+    Column,
+    Double,
+    Index,
+    Integer,
+    MetaData,
+    Table,
+    Text,
+    UniqueConstraint,
+)
+
+REVISION = "0001"
+metadata = MetaData()
+_Json = JSON(none_as_null=True)
+
+turns = Table(
+    "turns",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("channel", Text, nullable=False),
+    Column("thread", Text, nullable=False),
+    Column("message", Text, nullable=False),
+    Column("user", Text, nullable=False),
+    Column("name", Text, nullable=False),
+    Column("text", Text, nullable=False),
+    Column("kind", Text, nullable=False),
+    Column("state", Text, nullable=False),
+    Column("at", Double, nullable=False),
+    Column("received", Double, nullable=False),
+    Column("ended", Double),
+    Column("direct", Boolean, nullable=False),
+    Column("private", Boolean, nullable=False),
+    Column("command", Boolean, nullable=False),
+    Column("from_bot", Boolean, nullable=False),
+    Column("address", _Json),
+    Column("moved", _Json),
+    Column("token_expires", Double),
+    Column("attachments", _Json),
+    Column("attached", _Json),
+    Column("slots", _Json),
+    Column("progress", _Json),
+    Column("posted", _Json),
+    Column("awaits", Text),
+    Column("expires", Double),
+    Column("card", _Json),
+    Column("attempts", Integer, nullable=False),
+    Column("detached", Boolean, nullable=False),
+    Column("stopped", Boolean, nullable=False),
+    UniqueConstraint("channel", "message", name="turns_once"),
+    Index("turns_in_thread", "channel", "thread", "at"),
+    Index("turns_in_channel", "channel", "at"),
+    Index("turns_by_end", "ended"),
+    sqlite_autoincrement=True,
+)
+
+posts = Table(
+    "posts",
+    metadata,
+    Column("channel", Text, primary_key=True),
+    Column("message", Text, primary_key=True),
+    Column("thread", Text, nullable=False),
+    Column("at", Double, nullable=False),
+)
+
+audit = Table(
+    "audit",
+    metadata,
+    Column("key", Text, primary_key=True),
+    Column("at", Double, nullable=False),
+    Column("event", Text, nullable=False),
+    Column("turn", Integer),
+    Column("user", Text, nullable=False),
+    Column("channel", Text, nullable=False),
+    Column("thread", Text, nullable=False),
+    Column("tool", Text, nullable=False),
+    Column("arguments", _Json),
+    Column("approver", Text),
+    Column("presses", _Json),
+    Column("outcome", Text, nullable=False),
+    Column("reason", Text),
+    Column("seconds", Double),
+    Index("audit_by_time", "at"),
+)
+
+usage = Table(
+    "usage",
+    metadata,
+    Column("day", Text, primary_key=True),
+    Column("user", Text, primary_key=True),
+    Column("channel", Text, primary_key=True),
+    Column("model", Text, primary_key=True),
+    Column("requests", Integer, nullable=False),
+    Column("input_tokens", BigInteger, nullable=False),
+    Column("output_tokens", BigInteger, nullable=False),
+    Column("cached_tokens", BigInteger, nullable=False),
+)
