@@ -26,6 +26,9 @@ class Inbox(Protocol):
 
     async def deleted(self, channel: str, message_id: str) -> None: ...
 
+    async def idle(self) -> None:
+        """Waits until no turn is running or queued, for an adapter that serves one person."""
+
     async def pressed(self, card_id: str, approve: bool, user: str, channel: str) -> str | None:
         """Returns a sentence to show to the presser alone, if the press is refused. The engine updates the card."""
 
@@ -63,6 +66,10 @@ class Adapter(ABC):
 
     name: ClassVar[str]
     """The entry point's name, and the prefix of the platform's ids."""
+    in_process = False
+    """Its reader is connected to this very process, so no replica can run its turns and no restart resumes them."""
+    interactive = True
+    """People here can press a card's buttons, and can get a message later, as from a tool in the background."""
 
     def __init__(self, settings: Settings, inbox: Inbox, budget: "Budget") -> None:
         """Raises ChatopsError if a setting is missing. It does no I/O."""

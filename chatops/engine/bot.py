@@ -1,0 +1,140 @@
+"""The running bot: its parts, put together."""
+
+import asyncio
+import logging
+import time
+from collections.abc import AsyncIterator, Callable, Coroutine, Sequence
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
+from importlib.metadata import entry_points
+from typing import Any
+
+from sqlalchemy import Connection
+
+from ..adapter import Adapter
+from ..delivery.budget import Budget, MemoryBudget
+from ..knowledge.library import Knowledge
+from ..logs import current_turn
+from ..redaction import Redactor, secrets_of
+from ..settings import Settings
+from ..store import turns
+from ..store.database import Database, open_database
+from ..store.turn import Turn
+from ..tooling.folder import load_tools
+from ..tooling.tool import Tool
+from .catch_up import read_channel
+from .inbox import Inbox
+from .profiles import Profiles
+from .queue import LocalQueue, Queue
+from .report import Report
+from .rights import check_roles
+from .run import Run
+from .spending import check_prices
+
+log = logging.getLogger(__name__)
+_SUSPECT_AFTER = 2
+_MODEL_TROUBLE_SECONDS = 60
+
+
+class Bot:
+    def __init__(self, settings: Settings, database: Database, tools: Sequence[Tool], knowledge: Knowledge) -> None:
+        self.settings, self.database, self.knowledge = settings, database, knowledge
+        self.tools = {tool.name: tool for tool in (read_channel, *tools)}
+        self.redactor = Redactor(secrets_of(settings))
+        self.profiles = Profiles(settings, list(self.tools.values()))
+        self.budget: Budget = MemoryBudget()
+        self.local_queue = LocalQueue(database, self._run, self._stop, settings.turns_in_flight)
+        self.queue: Queue = self.local_queue
+        self.inbox = Inbox(self)
+        self.adapters: dict[str, Adapter] = {}
+        self.model_trouble: tuple[str, float] | None = None
+        """The last request's failure, and when."""
+        self.observers: list[Callable[[Report], None]] = []
+        self._runs: dict[int, Run] = {}
+        self._suspects = asyncio.Lock()
+        self._chores: set[asyncio.Task[None]] = set()
+
+    def attach(self, name: str, **options: Any) -> Adapter:
+        """Imports the adapter with that entry point, and makes it."""
+        adapter_class = entry_points(group="chatops.adapters")[name].load()
+        adapter: Adapter = adapter_class(self.settings, self.inbox, self.budget, **options)
+        self.adapters[adapter.name] = adapter
+        return adapter
+
+    async def start(self) -> None:
+        """Checks what can be wrong with the set-up, and gets models and adapters ready."""
+        setups = self.profiles.all()
+        check_prices(self.settings, [setup.say.profile for setup in setups])
+        for adapter in self.adapters.values():
+            await adapter.start()
+        for setup in setups:
+            await setup.say.model.start()
+
+    def troubles(self) -> dict[str, str]:
+        """What does not work right now, by part."""
+        # A model gets no requests from an unready pod, so its failure has to lapse by itself.
+        problem, at = self.model_trouble or (None, 0)
+        found = {name: adapter.trouble() for name, adapter in self.adapters.items()}
+        found["database"] = self.database.trouble
+        found["model"] = problem if time.monotonic() - at < _MODEL_TROUBLE_SECONDS else None
+        return {part: self.redactor.redact(trouble) for part, trouble in found.items() if trouble}
+
+    async def name_of(self, platform: str, user: str) -> str:
+        with suppress(Exception):  # the id serves as well
+            if person := await self.adapters[platform].person(user):
+                return self.redactor.redact(person.name)
+        return user
+
+    def spawn(self, chore: Coroutine[Any, Any, None]) -> None:
+        """Runs something that nobody waits for but `close`."""
+        self._chores.add(task := asyncio.create_task(chore))
+        task.add_done_callback(self._chores.discard)
+
+    async def close(self) -> None:
+        await self.queue.drain(0)
+        if self._chores:
+            await asyncio.wait(self._chores, timeout=2)
+        for adapter in self.adapters.values():
+            await adapter.close()
+
+    async def _run(self, turn_id: int) -> None:
+        def claim(connection: Connection) -> tuple[Turn | None, Turn | None]:
+            turn = turns.claim(connection, turn_id)
+            may_reply = turn and turn.kind == "ask" and not turn.progress and (turn.command or not turn.starts_thread)
+            return turn, turns.open_question(connection, turn) if turn and may_reply else None
+
+        current_turn.set(turn_id)
+        turn, asking = await self.database.write_patiently(claim)
+        if not turn:
+            return
+        async with AsyncExitStack() as stack:
+            if turn.attempts > _SUSPECT_AFTER:
+                # Turns that were running at several crashes go one by one, so that only the culprit is given up.
+                await self.database.write(lambda c: turns.change(c, turn, attempts=turn.attempts - 1))
+                await stack.enter_async_context(self._suspects)
+                await self.database.write(lambda c: turns.change(c, turn, attempts=turn.attempts))
+            run = self._runs[turn_id] = Run(self, turn, asking)
+            try:
+                await run.finish()
+            finally:
+                if self._runs.get(turn_id) is run:  # it may have been resumed already
+                    del self._runs[turn_id]
+
+    def _stop(self, turn_id: int) -> None:
+        if run := self._runs.get(turn_id):
+            run.stop()
+
+
+@asynccontextmanager
+async def open_bot(settings: Settings, progress: bool = False) -> AsyncIterator[Bot]:
+    """The bot of the working folder, with no adapter yet. With `progress`, long work shows a bar."""
+    async with load_tools(settings) as tools:
+        check_roles(settings, tools)
+        async with (
+            open_database(settings.database_url.get_secret_value()) as database,
+            Knowledge(settings, progress) as knowledge,
+        ):
+            bot = Bot(settings, database, tools, knowledge)
+            try:
+                yield bot
+            finally:
+                await bot.close()

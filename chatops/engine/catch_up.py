@@ -1,0 +1,67 @@
+"""The built-in tool that reads the current channel, for "summarise the last hour"."""
+
+from collections.abc import Awaitable, Callable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import datetime, time, timedelta
+from typing import cast
+
+from ..conversation import Incoming
+from ..tooling.context import Context
+from ..tooling.interpreters import Interpreter
+from ..tooling.running import shorten
+from ..tooling.tool import tool
+
+_CHARACTERS = 11_000  # about 3,000 tokens
+_LONGEST_MESSAGE = 700
+
+
+@dataclass(frozen=True, kw_only=True)
+class TurnContext(Context):
+    read: Callable[[float], Awaitable[Sequence[Incoming] | None]]
+    """Bound to the turn's channel, so no argument can reach another."""
+    notify: Callable[[str], None]
+    """Adds a notice under the answer, whatever the model says."""
+
+
+@tool(read_only=True)
+async def read_channel(context: Context, since: str = "1h") -> str:
+    """Read this channel's recent messages, threads and alerts, to summarise them or catch up on what happened.
+
+    Args:
+        since: How far back to read: a duration such as "2h", or a time such as "today at 9am".
+    """
+    assert isinstance(context, TurnContext)
+    start = past_moment(since, datetime.now(context.timezone))
+    messages = await context.read(start.timestamp())
+    if messages is None:
+        context.notify(refusal := "This platform does not let me read the channel's messages.")
+        return refusal
+    lines: list[str] = []
+    room = _CHARACTERS
+    for message in reversed(messages):
+        line = _line(message, context)
+        if (room := room - len(line)) < 0:
+            break
+        lines.append(line)
+    covered = f"I read {len(lines)} of this channel's {len(messages)} messages since {start:%Y-%m-%d %H:%M %Z}"
+    context.notify(covered := covered + ("." if len(lines) == len(messages) else ", the latest ones."))
+    return "\n".join([covered, *reversed(lines)])
+
+
+def past_moment(text: str, now: datetime) -> datetime:
+    """Reads "2h", "yesterday" or "today at 9am". Raises ValueError with a sentence."""
+    with suppress(ValueError):
+        return now - cast(timedelta, Interpreter("Duration")(text))
+    with suppress(ValueError):
+        return cast(datetime, Interpreter("DateTime")(text, now=now))
+    with suppress(ValueError):
+        return datetime.combine(Interpreter("Date")(text, now=now), time.min, now.tzinfo)
+    raise ValueError(f"{text!r} is not a duration such as 2h, a date, or a date with a time.")
+
+
+def _line(message: Incoming, context: Context) -> str:
+    when = datetime.fromtimestamp(message.at, context.timezone)
+    reply = "" if message.place.thread in ("", message.id) else f" (in thread {message.place.thread[-6:]})"
+    root = f" [{message.id[-6:]}]" if message.place.thread == message.id else ""
+    return f"{when:%H:%M}{root} {message.name or message.user}{reply}: {shorten(message.text, _LONGEST_MESSAGE)}"
