@@ -1,0 +1,5 @@
+"""`python -m chatops`."""
+
+from .cli.main import main
+
+main()

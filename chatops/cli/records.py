@@ -1,0 +1,72 @@
+"""`chatops audit`, `usage` and `forget`: the operator's view of the store."""
+
+import json
+import math
+from datetime import UTC, datetime
+from functools import partial
+
+from tzlocal import get_localzone
+
+from ..console import local_user
+from ..engine.catch_up import past_moment
+from ..engine.spending import report
+from ..errors import ChatopsError
+from ..settings import Settings
+from ..store import audit, turns, usage
+from ..store.database import open_database
+from .table import print_table
+
+
+async def show_audit(
+    settings: Settings, user: str | None, tool: str | None, since: str | None, until: str | None, as_json: bool
+) -> None:
+    chosen = partial(audit.entries, user=user, tool=tool, since=_epoch(since, 0), until=_epoch(until, math.inf))
+    async with open_database(settings.database_url.get_secret_value()) as database:
+        entries = await database.read(chosen)
+    if as_json:
+        for entry in entries:
+            print(entry.as_json())
+    else:
+        headings = ["when", "who", "where", "event", "tool", "arguments", "approver", "outcome", "seconds"]
+        print_table(headings, map(_audit_row, entries))
+
+
+def _audit_row(entry: audit.Entry) -> list[object]:
+    when = f"{datetime.fromtimestamp(entry.at):%Y-%m-%d %H:%M:%S}"
+    call = [entry.tool, json.dumps(entry.arguments), entry.approver or "", entry.outcome]
+    return [when, entry.user, entry.channel, entry.event, *call, "" if entry.seconds is None else entry.seconds]
+
+
+async def show_usage(settings: Settings, by: str, since: str | None, as_json: bool) -> None:
+    day = datetime.fromtimestamp(_epoch(since, 0), UTC).date().isoformat()
+    async with open_database(settings.database_url.get_secret_value()) as database:
+        lines = report(settings, await database.read(partial(usage.since, day=day)), by)
+    if as_json:
+        print(json.dumps(lines, indent=2))
+        return
+    for line in lines:
+        line["cost"] = line["cost"] if line["cost"] == "unknown" else f"${line['cost']:.4f}"
+    print_table([by, "requests", "input tokens", "output tokens", "cost"], [list(line.values()) for line in lines])
+
+
+async def forget(settings: Settings, user: str | None, channel: str | None) -> None:
+    if bool(user) == bool(channel):
+        raise ChatopsError("Give either --user or --channel.")
+    if user and ":" not in user:
+        raise ChatopsError(f"Name the person with the platform, as in slack:{user}.")
+    if channel and ":" not in channel:
+        channel = f"terminal:{channel}"
+    which = turns.by_user(user) if user else turns.in_channel(channel or "")
+    whose = {"user": user} if user else {"channel": channel}
+    entry = audit.Entry(event="forget", user=local_user(), channel="", tool="forget", arguments=whose, outcome="ok")
+    async with open_database(settings.database_url.get_secret_value()) as database:
+        count = await database.write(lambda connection: turns.erase(connection, which, entry))
+        await database.scrub()
+    print(f"Erased {count} messages, with their answers.")
+
+
+def _epoch(text: str | None, default: float) -> float:
+    try:
+        return past_moment(text, datetime.now(get_localzone())).timestamp() if text else default
+    except ValueError as error:
+        raise ChatopsError(str(error)) from None

@@ -1,0 +1,22 @@
+"""`chatops chat` and `chatops ask`."""
+
+import sys
+from typing import Any
+
+from ..engine.bot import open_bot
+from ..engine.housekeeping import tidy
+from ..settings import Settings
+
+
+async def talk(settings: Settings, channel: str, **options: Any) -> None:
+    async with open_bot(settings, progress=True) as bot:
+        terminal = bot.attach("terminal", channel=channel, **options)
+        await bot.start()
+        await tidy(bot)
+        await bot.knowledge.ready()
+        for problem in bot.knowledge.problems:
+            print(problem, file=sys.stderr)
+        if "question" not in options:
+            model = bot.profiles.of(f"terminal:{channel}").say.model
+            print(f"Model: {model.description}. Say `help`, `/attach FILE` or `exit`.", file=sys.stderr)
+        await terminal.listen()

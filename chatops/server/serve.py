@@ -1,0 +1,97 @@
+"""`chatops serve`: the life of the process, from taking over stored turns to draining them."""
+
+import asyncio
+import gc
+import logging
+import signal
+from collections.abc import AsyncIterator
+from contextlib import AsyncExitStack, asynccontextmanager
+
+from filelock import AsyncFileLock, Timeout
+
+from ..engine.bot import Bot, open_bot
+from ..engine.housekeeping import keep_house
+from ..errors import ChatopsError
+from ..settings import Settings
+from .health import health_routes
+from .listen import listening
+
+log = logging.getLogger(__name__)
+_DRAIN_SECONDS = 22
+"""A Procfile host kills the process 30 s after SIGTERM, and closing takes a few more."""
+
+
+async def serve(settings: Settings) -> None:
+    async with serving(settings):
+        gc.freeze()  # what start-up made stays, so no collection need look at it again
+        await until_signalled()
+        log.info("Finishing the answers in flight.")
+
+
+@asynccontextmanager
+async def serving(settings: Settings) -> AsyncIterator[Bot]:
+    names = settings.platforms + (["api"] if settings.api_token else [])
+    if not names:
+        raise ChatopsError(
+            "No platform is configured. Set the tokens of Slack, Discord or Teams in .env, or try `chatops chat`."
+        )
+    if "DYNO" in settings.environment and "database_url" not in settings.model_fields_set:
+        raise ChatopsError(
+            "This host wipes its disk at each restart (DYNO is set), which would lose the memory, open approvals "
+            "and the audit. Set DATABASE_URL to a Postgres database."
+        )
+    # A Procfile host sets PORT, and reaches the process from outside.
+    host = settings.host or ("127.0.0.1" if settings.port is None else None)
+    async with open_bot(settings, progress=True) as bot:
+        adapters = [bot.attach(name) for name in names]
+        await bot.start()
+        routes = [*health_routes(bot), *(route for adapter in adapters for route in adapter.routes())]
+        async with _sole_server(bot), AsyncExitStack() as stack:
+            await bot.queue.take_over(bot.adapters)
+            stack.push_async_callback(bot.queue.drain, _DRAIN_SECONDS)
+            stack.callback(asyncio.create_task(keep_house(bot)).cancel)
+            for adapter in adapters:
+                await adapter.listen()
+                stack.push_async_callback(adapter.stop_listening)
+            if settings.metrics_token:
+                from .metrics import metrics_routes
+
+                routes += metrics_routes(bot)
+            if settings.hooks or settings.schedules:
+                from ..triggers import running_triggers
+
+                routes += await stack.enter_async_context(running_triggers(bot))
+            url = await stack.enter_async_context(
+                listening(routes, host, 3000 if settings.port is None else settings.port)
+            )
+            model = bot.profiles.all()[0].say.model.description
+            log.info("Serving %s at %s. Model: %s.", ", ".join(bot.adapters), url, model)
+            yield bot
+
+
+async def until_signalled() -> None:
+    loop, signalled = asyncio.get_running_loop(), asyncio.Event()
+
+    def handle(*_: object) -> None:
+        signal.signal(signal.SIGINT, signal.SIG_DFL)  # a second Ctrl-C ends it at once; the turns are stored
+        loop.call_soon_threadsafe(signalled.set)
+
+    signal.signal(signal.SIGINT, handle)
+    signal.signal(signal.SIGTERM, handle)
+    await signalled.wait()
+
+
+@asynccontextmanager
+async def _sole_server(bot: Bot) -> AsyncIterator[None]:
+    """A second server on one SQLite file would take the first one's running turns for crashed ones."""
+    async with AsyncExitStack() as stack:
+        for name in bot.adapters:
+            lock = AsyncFileLock(f"{bot.database.url.database}.{name}.lock", mode=0o600)
+            try:
+                await lock.acquire(timeout=_DRAIN_SECONDS + 5)
+            except Timeout:
+                raise ChatopsError(
+                    f"Another process serves {name} from this SQLite file. Several need Postgres as DATABASE_URL."
+                ) from None
+            stack.push_async_callback(lock.release)
+        yield
