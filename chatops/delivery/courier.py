@@ -176,7 +176,7 @@ class Courier:
                 books.reserve(claim.ticket, claim.reserve)
             for _, entry in entries:
                 entry(books)
-            verdicts, again = decide(claims, books, now())
+            verdicts, again = decide(claims, books, now(), reservations)
         del self._entries[: len(entries)]
         for claim, granted in verdicts.items():
             self._answer(claim, granted)

@@ -42,16 +42,21 @@ class Claim:
     """The limits of the write that will finish the message which this one opens."""
     patience: float = math.inf
     """It is turned down as soon as it is clear that its wait would be longer."""
-    opened: float = math.inf
-    """For a preview, when its message was first written."""
+    first: bool = False
+    """It is a message's first preview."""
     ticket: str = field(default_factory=lambda: token_hex(8))
 
 
-def decide(claims: Collection[Claim], books: Books, now: float) -> tuple[dict[Claim, bool], float]:
-    """Books the writes that may go. Returns the claims granted or turned down, and the seconds until the next look."""
+def decide(
+    claims: Collection[Claim], books: Books, now: float, openings: Collection[Claim] = ()
+) -> tuple[dict[Claim, bool], float]:
+    """Books the writes that may go. Returns the claims granted or turned down, and the seconds until the next look.
+
+    `openings` are the granted claims whose messages are still open.
+    """
     previews = Counter(limit for claim in claims if claim.rank is Rank.PREVIEW for limit in claim.limits)
     owed = Counter(limit for claim in claims if claim.rank is not Rank.PREVIEW for limit in claim.limits)
-    long = Counter(limit for claim in claims if now - claim.opened >= OVERDUE for limit in claim.limits)
+    long = Counter(limit for claim in openings if now - claim.since >= OVERDUE for limit in claim.reserve)
     verdicts, again = {}, GLANCE
 
     def urgency(claim: Claim) -> tuple[Rank, float]:
@@ -79,9 +84,9 @@ def decide(claims: Collection[Claim], books: Books, now: float) -> tuple[dict[Cl
             return min(ledger.spent[0] - books.now, GLANCE) if ledger.spent else GLANCE
         if claim.rank is Rank.FIRST_WORDS:
             return 0
-        crowd = long[limit] if waited >= OVERDUE else max(previews[limit], len(ledger.reserved))
+        crowd = (waited >= OVERDUE and long[limit]) or max(previews[limit], len(ledger.reserved))
         interval = crowd * (_even_beat(ledger) if brief else _thrifty_beat(ledger, crowd, books.now))
-        return (min(interval, FIRST_PREVIEW) if claim.since == claim.opened else interval) - waited
+        return (min(interval, FIRST_PREVIEW) if claim.first else interval) - waited
 
     for claim in sorted(claims, key=urgency):
         wait = max((delay(claim, limit) for limit in (*claim.reserve, *claim.limits)), default=0)

@@ -146,7 +146,7 @@ class PacedReply:
             patience = math.inf if set(limits) <= set(self._limits("post")) else PATIENCE
             return Claim(Rank.FINISHED, limits, self._due_at, patience=patience)
         if self._opening:
-            return Claim(Rank.PREVIEW, limits, self._written_at, opened=self._opened_at)
+            return Claim(Rank.PREVIEW, limits, self._written_at, first=self._written_at == self._opened_at)
         if write.kind == "start":
             return Claim(Rank.FIRST_WORDS, limits, self._written_at, self._limits("stop"), patience=0)
         return Claim(Rank.FIRST_WORDS, limits, self._written_at, self._limits("edit"))
