@@ -115,7 +115,7 @@ class RedactingStream:
         self._text = ""
         self._judged = 0  # Every cue before this has had its verdict.
         self._given = 0  # The text before this has been given out or replaced.
-        self._marked = -1  # Where the last mark's secret ends.
+        self._marked = 0  # Where the last mark's secret ends.
         self._spans: list[Span] = []
         self._patience = 0
 
@@ -136,7 +136,7 @@ class RedactingStream:
         held = self._find_secrets(final)
         for start, end in sorted(self._spans):
             if start < held:
-                if start > self._marked:
+                if start >= self._marked:
                     ready += [text[self._given : start], MARK]
                 self._marked = max(self._marked, end)
                 self._given = max(self._given, end)

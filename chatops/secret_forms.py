@@ -130,7 +130,8 @@ FORMS = (
     *_shaped(
         "-----BEGIN",
         rf"{_PEM_BEGIN}{_PEM_BODY}(?:-----[A-Z0-9 ]{{0,40}}-{{0,5}})?|-----[A-Z0-9 ]{{0,50}}-{{0,4}}",
-        rf"{_PEM_BEGIN}(?:{_PEM_BODY}-----END[A-Z0-9 ]*-----|(?:[\s\\>]{{0,20}}+[\w+/=]{{16,}}+)+(?:[\s\\]+[\w+/=]+\Z)?)",
+        rf"{_PEM_BEGIN}(?:{_PEM_BODY}-----END[A-Z0-9 ]*-----"
+        r"|(?:[\s\\>]{0,20}+[\w+/=]{16,}+)+(?:[\s\\]+[\w+/=]+\Z)?)",
     ),
     *_shaped(
         "hooks.slack.com/ discord.com/api/webhooks/ discordapp.com/api/webhooks/",

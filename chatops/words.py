@@ -2,7 +2,7 @@
 
 import regex
 
-_UNSPACED = "".join(rf"\p{{{script}}}" for script in ["Han", "Hiragana", "Katakana", "Thai", "Lao", "Khmer", "Myanmar", "Tibetan"])
+_UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}"
 # After white space; or, in a script without spaces, before a letter that nothing ties to the one before it.
 _LAST_BREAK = regex.compile(
     r"(?rV1)(?<=[\s--\r])"

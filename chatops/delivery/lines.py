@@ -3,11 +3,11 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from enum import Enum
+from enum import StrEnum
 from typing import TYPE_CHECKING
 
 from .dialect import Dialect
-from .markdown import LEAVES, lines_of
+from .markdown import LEAVES, code_of, lines_of
 from .render import Run
 from .runs import read_runs
 from .tables import Table
@@ -22,7 +22,7 @@ _LANGUAGE = re.compile(r"[\w+#.-]{0,20}", re.ASCII)
 _TABLE_RULE = re.compile(r"(?=.*\|)(?=.*-)[-|: \t]+")
 
 
-class Gap(Enum):
+class Gap(StrEnum):
     """What lies between a line and the one before."""
 
     NONE = ""
@@ -130,15 +130,14 @@ class Reader:
             return self._prose([[Run("─" * 10)]])
         if token.tag == "code":
             named = _LANGUAGE.match(token.info.strip()) if self._dialect.fence_languages else None
-            code = token.content.removesuffix("\n").split("\n") if token.content else []
-            lines = _code(code, self._start + (token.type == "fence"), named[0] if named else "")
+            lines = _code(code_of(token), self._start + (token.type == "fence"), named[0] if named else "")
             if lines and token.type == "fence" and self._start < self._done:
                 lines.insert(0, Line([], Gap.LINE, self._start))  # The block began in an earlier stretch.
             return lines
         content = tokens[index + 1].content
         if token.type == "paragraph_open":
             if "|" in content:  # of a table too faulty to parse
-                content = "\n".join(line for line in content.split("\n") if not _TABLE_RULE.fullmatch(line))
+                content = "\n".join(line for line in content.split("\n") if not _TABLE_RULE.fullmatch(line)).strip()
             return self._prose(read_runs(content, self._dialect))
         level = int(token.tag[1])
         if level <= self._dialect.heading_levels and not self._marker:

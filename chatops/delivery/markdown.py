@@ -12,14 +12,35 @@ if TYPE_CHECKING:
 MARKUP = re.compile(r"[\\`*_~\[<&]")
 """Inline content without any of these is plain text."""
 LEAVES = {"paragraph_open", "heading_open", "hr", "fence", "code_block", "table_open"}
+_CHILDLESS = {*LEAVES, "list_item_open"}  # An item that comes last is empty.
 _DEEPEST = 16
 
 
-def parse_blocks(source: str, append_only: bool) -> list["Token"]:
-    """Leaves the inline content unparsed, since some of it is never needed and some must be mended first."""
-    markdown, tokens = _parser(append_only), list["Token"]()
-    markdown.block.parse(source, markdown, {}, tokens)
-    return tokens
+class Parsed:
+    """A text's blocks. Inline content is left unparsed, since some is never needed and some must be mended first."""
+
+    def __init__(self, text: str, append_only: bool) -> None:
+        markdown, tokens = _parser(append_only), list["Token"]()
+        markdown.block.parse(text, markdown, {}, tokens)
+        self.source, self.tokens = text.split("\n"), tokens
+        self.leaf = next((i for i in reversed(range(len(tokens))) if tokens[i].type in _CHILDLESS), 0)
+        """The last block that holds no other."""
+        self.start = lines_of(tokens[self.leaf]).start if tokens else 0
+        self.open_kind = tokens[self.leaf].type if tokens and self._is_open(tokens[self.leaf]) else ""
+        """That block's type, if further text may belong to it."""
+        self.open_inline = tokens[self.leaf + 1] if self.open_kind in ("paragraph_open", "heading_open") else None
+
+    def _is_open(self, leaf: "Token") -> bool:
+        lines, in_mid_line = lines_of(leaf), bool(self.source[-1])
+        if lines.stop < len(self.source) - (not in_mid_line):
+            return False
+        if leaf.type == "fence":
+            return len(lines) - 1 == len(code_of(leaf))
+        return leaf.type in ("paragraph_open", "table_open", "code_block") or (leaf.type in LEAVES and in_mid_line)
+
+
+def code_of(token: "Token") -> list[str]:
+    return token.content.removesuffix("\n").split("\n") if token.content else []
 
 
 def parse_inline(content: str) -> list["Token"]:

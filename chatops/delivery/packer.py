@@ -61,9 +61,9 @@ class Packer:
             return text
         if line.begins_block and (last.closer or line.closer):
             # After a fence, an indent would mean more code.
-            return last.closer + line.gap.value + line.opener + line.lead.lstrip() + text
+            return last.closer + line.gap + line.opener + line.lead.lstrip() + text
         in_prose = line.gap is Gap.LINE and not line.opener
-        return (self.dialect.line_break if in_prose else line.gap.value) + line.lead + text
+        return (self.dialect.line_break if in_prose else line.gap) + line.lead + text
 
     def _is_time_to_part(self, line: Line) -> bool:
         """What was appended cannot move to the next message, so a good place must be taken before it is needed."""

@@ -41,12 +41,11 @@ def _written(runs: Sequence[Run], dialect: Dialect, depth: int) -> Iterator[str]
         group = list(members)
         text = "".join(run.text for run in group)
         if not style:
-            yield dialect.escape(text)
+            yield _unfenced(dialect.escape(text))
         elif style == "written" or not text.strip():
             yield text
         elif style == "block":
-            # Most platforms know no longer fence, so the code must not hold one.
-            yield re.sub("(?<=``)(?=`)", "\u200b", dialect.escape_code(text))
+            yield _unfenced(dialect.escape_code(text))
         elif style == "code":
             yield _code(dialect.escape_code(text))
         else:
@@ -59,5 +58,10 @@ def _written(runs: Sequence[Run], dialect: Dialect, depth: int) -> Iterator[str]
             yield inner.replace(words, marked, 1)  # a marker does not work next to a space
 
 
+def _unfenced(text: str) -> str:
+    """On most platforms three backticks are a fence wherever they stand, and there is no longer one."""
+    return re.sub("(?<=``)(?=`)", "\u200b", text) if "```" in text else text
+
+
 def _code(text: str) -> str:
-    return "`` " + text.replace("``", "`\u200b`").replace("``", "`\u200b`") + " ``" if "`" in text else f"`{text}`"
+    return "`` " + re.sub("(?<=`)(?=`)", "\u200b", text) + " ``" if "`" in text else f"`{text}`"

@@ -5,21 +5,17 @@ So the parser sees little more than the last block, however long the answer has 
 """
 
 import re
-from typing import TYPE_CHECKING
 
 from ..words import last_cut
 from .dialect import Dialect
 from .lines import GLUE, Line, Reader
-from .markdown import LEAVES, lines_of, parse_blocks
+from .markdown import LEAVES, Parsed, lines_of
 from .unfinished import CONTAINERS, LONGEST_WAIT, is_undecided, mended, openers
 
-if TYPE_CHECKING:
-    from markdown_it.token import Token
-
 _CONTAINERS = re.compile(CONTAINERS)
-_LINE_START = re.compile(rf"{CONTAINERS}(?:#{{1,6}} )?")
+_WITH_HEADING = re.compile(rf"{CONTAINERS}(?:#{{1,6}} )?")
 _UNWRITABLE = re.compile(f"[\0{GLUE}\ud800-\udfff]")
-_SHORT_LINE = 200
+_LONGEST_LEAD = 200
 
 
 class Source:
@@ -40,97 +36,79 @@ class Source:
 
     def rest(self) -> list[Line]:
         """The lines that are left, if the text ends here."""
-        return self._read(self._text.split("\n"), parse_blocks(self._text, self._append_only)).lines
+        return self._read(self._parse(self._text)).lines
 
     def advance(self) -> tuple[list[Line], list[Line]]:
         """Lets go of all blocks but the last. Returns their lines, and what can be shown of the last."""
-        text = self._decided()
-        source, tokens = text.split("\n"), parse_blocks(text, self._append_only)
-        leaf = _last_leaf(tokens)
-        start = lines_of(tokens[leaf]).start if tokens else 0
-        if tokens and _is_open(tokens[leaf], source):
-            tokens = self._presentable(tokens, leaf, source)
-        reader = self._read(source, tokens)
+        parsed = self._parse(self._decided(whole_words=self._append_only))
+        start = parsed.start
+        nested = any(token.level == 0 and start in lines_of(token)[1:] for token in parsed.tokens)
+        reader = self._read(self._presentable(parsed))
         if start <= self._done:
             return [], reader.lines
-        within = any(token.level == 0 and start in lines_of(token)[1:] for token in tokens)
-        kept = _stand_ins(tokens, source, start) if within else {}
-        self._let_go(reader, start, kept | _blank(source, start - 1), self._text.split("\n")[start:])
+        kept = (_stand_ins(parsed, start) if nested else {}) | _blank(parsed.source, start - 1)
+        self._let_go(reader, start, kept, self._text.split("\n")[start:])
         settled = [line for line in reader.lines if line.number < start]
         return settled, reader.lines[len(settled) :]
 
     def force(self) -> list[Line]:
         """Lets go of as much of the last block as can be, at some cost to its looks. Call `advance` first."""
-        text = self._decided()
-        partial = text.rpartition("\n")[2]
-        text = text[: len(text) - len(partial) + (last_cut(partial) if len(partial) > _SHORT_LINE else 0)]
-        reopen = ""
-        while True:
-            text = text.rstrip(" \t")
-            source, tokens = text.split("\n"), parse_blocks(text, self._append_only)
-            leaf = _last_leaf(tokens)
-            is_open = bool(tokens) and _is_open(tokens[leaf], source)
-            if not is_open or tokens[leaf].type not in ("paragraph_open", "heading_open"):
-                break
-            content = tokens[leaf + 1].content
-            found = openers(content)
-            waits = [one.start for one in found if len(content) - one.start < LONGEST_WAIT]
-            if _may_be_header(content, source):
-                waits.append(content.rfind("\n") + 1)
-            if not waits or len(self._text) - len(text) > 2 * LONGEST_WAIT:
-                reopen = "".join(one.marker for one in found if one.marker[:1] in "*_~")
-                tokens[leaf + 1].content += reopen[::-1]
-                break
-            text = _without(text, content[min(waits) :])
-        last = len(source) - 1
+        decided = self._decided(whole_words=True)
+        parsed = self._parse(decided)
+        if (text := _before_open_markup(decided, parsed)) != decided:
+            parsed = self._parse(text)
+        source, last = parsed.source, len(parsed.source) - 1
         if last < self._done or (last == self._done and not source[last].strip(GLUE)):
             return []
-        reader, rest = self._read(source, tokens), self._text[len(text) :].split("\n")
-        kept = _stand_ins(tokens, source, last + 1)
-        if is_open:
-            first, kind = lines_of(tokens[leaf]).start, tokens[leaf].type
-            if kind in ("fence", "table_open"):
-                kept |= {number: source[number] for number in range(first, first + 1 + (kind == "table_open"))}
-            else:
-                kept[first] = _start_of(source[first], _CONTAINERS) + "x"
+        reopen = ""
+        if inline := parsed.open_inline:
+            reopen = "".join(one.marker for one in openers(inline.content) if one.marker in ("**", "__", "~~"))
+            inline.content += reopen[::-1]
+        reader, rest = self._read(parsed), self._text[len(text) :].split("\n")
+        kept = _stand_ins(parsed, last + 1)
+        if parsed.open_kind in ("fence", "table_open"):
+            kept |= {n: source[n] for n in range(parsed.start, parsed.start + 1 + (parsed.open_kind == "table_open"))}
+        elif parsed.open_kind:
+            kept[parsed.start] = _start_of(source[parsed.start]) + "x"
         if source[last]:
             kept.pop(last, None)
-            rest[0] = _start_of(source[last], _LINE_START) + reopen + GLUE + rest[0]
+            rest[0] = _start_of(source[last], _WITH_HEADING) + reopen + GLUE + rest[0]
         else:
             kept |= _blank(source, last - 1)
-            start = _start_of(rest[0], _CONTAINERS)
-            rest[0] = start + reopen + rest[0].removeprefix(start)
+            rest[0] = _start_of(rest[0]) + reopen + rest[0].removeprefix(_start_of(rest[0]))
         self._let_go(reader, last + 1, kept, rest)
         return reader.lines
 
-    def _decided(self) -> str:
+    def _decided(self, whole_words: bool) -> str:
         """The text without the end whose meaning is open."""
         whole, newline, partial = self._text.rpartition("\n")
-        if self._append_only and partial:
-            partial = partial[: last_cut(partial)]
+        if whole_words:
+            partial = partial[: last_cut(partial)].rstrip(" \t")
         return whole + newline + ("" if is_undecided(partial) else partial)
 
-    def _presentable(self, tokens: list["Token"], leaf: int, source: list[str]) -> list["Token"]:
-        """The tokens, with no half marker in their open last block."""
-        kind = tokens[leaf].type
-        if kind == "table_open" and self._append_only and not self._dialect.tables:
-            return tokens[:leaf]  # Later rows may widen the columns.
-        if kind == "table_open" and source[-1]:
-            return parse_blocks("\n".join(source[:-1]), self._append_only)
-        if kind in ("paragraph_open", "heading_open"):
-            content = tokens[leaf + 1].content
-            if _may_be_header(content, source):
-                content = content.rpartition("\n")[0]
+    def _presentable(self, parsed: Parsed) -> Parsed:
+        """Takes half markers out of the open last block."""
+        if parsed.open_kind == "table_open" and self._append_only and not self._dialect.tables:
+            del parsed.tokens[parsed.leaf :]  # Later rows may widen the columns.
+        elif parsed.open_kind == "table_open" and parsed.source[-1]:
+            return self._parse("\n".join(parsed.source[:-1]))
+        elif inline := parsed.open_inline:
+            content = inline.content.rpartition("\n")[0].rstrip() if _may_be_header(parsed) else inline.content
             if not self._append_only:
                 content = mended(content)
+            elif parsed.open_kind == "heading_open":
+                content = ""  # It may be written in bold, whose end cannot move.
             elif found := openers(content):
-                content = content[: found[0].start].rstrip()
-            tokens[leaf + 1].content = content
-        return tokens
+                content = content[: found[0].start].rstrip(" \t")
+            inline.content = content
+        return parsed
 
-    def _read(self, source: list[str], tokens: list["Token"]) -> Reader:
-        reader = Reader(self._dialect, source, self._done, self._carried)
-        reader.read(tokens)
+    def _parse(self, text: str) -> Parsed:
+        return Parsed(text, self._append_only)
+
+    def _read(self, parsed: Parsed) -> Reader:
+        reader = Reader(self._dialect, parsed.source, self._done, self._carried)
+        reader.read(parsed.tokens)
         return reader
 
     def _let_go(self, reader: Reader, end: int, kept: dict[int, str], rest: list[str]) -> None:
@@ -139,40 +117,37 @@ class Source:
         self._text, self._done = "\n".join(stand_ins + rest), len(stand_ins)
 
 
-def _last_leaf(tokens: list["Token"]) -> int:
-    """The last block that holds no other."""
-    leaves = (i for i in reversed(range(len(tokens))) if tokens[i].type in LEAVES or tokens[i].type == "list_item_open")
-    return next(leaves, 0)
-
-
-def _is_open(leaf: "Token", source: list[str]) -> bool:
-    """Whether text that follows the source may belong to this block."""
-    lines = lines_of(leaf)
-    if lines.stop < len(source) - (not source[-1]):
-        return False
-    if leaf.type == "fence":
-        return len(lines) - 1 == len(leaf.content.removesuffix("\n").split("\n") if leaf.content else ())
-    return leaf.type in ("paragraph_open", "table_open", "code_block") or (leaf.type in LEAVES and bool(source[-1]))
-
-
-def _may_be_header(content: str, source: list[str]) -> bool:
-    last = content.rpartition("\n")[2].lstrip()
-    return not source[-1] and last.startswith("|") and len(last) < LONGEST_WAIT
-
-
-def _without(text: str, ending: str) -> str:
-    """The source without this end of a block's content, which lacks the quote marks and indents."""
-    lines = text.rstrip().rsplit("\n", ending.count("\n") + 1)
-    *before, line = lines[: len(lines) - ending.count("\n")]
-    line = line[: max(0, line.rfind(ending.partition("\n")[0].strip()))]
+def _before_open_markup(text: str, parsed: Parsed) -> str:
+    """The text up to where a row, heading, fence, link or style begins that cannot be parted yet."""
+    partial = parsed.source[-1]
+    if parsed.open_kind in ("table_open", "heading_open") and len(partial) < LONGEST_WAIT:
+        return text.removesuffix(partial)
+    if parsed.open_kind == "fence" and not parsed.tokens[parsed.leaf].content:
+        return "".join(f"{line}\n" for line in parsed.source[: parsed.start])
+    if not parsed.open_inline:
+        return text
+    content = parsed.open_inline.content
+    starts = [one.start for one in openers(content) if len(content) - one.start < LONGEST_WAIT]
+    starts += [content.rfind("\n") + 1] if _may_be_header(parsed) else []
+    if not starts:
+        return text
+    # The content lacks the source's quote marks and indents, so the place is found by its line.
+    first, *others = content[min(starts) :].split("\n")
+    *before, line = parsed.source[: len(parsed.source) - (not partial) - len(others)]
+    line = line[: max(0, line.rfind(first.strip()))].rstrip(" \t")
     return "\n".join([*before, "" if is_undecided(line) else line])
 
 
-def _stand_ins(tokens: list["Token"], source: list[str], end: int) -> dict[int, str]:
+def _may_be_header(parsed: Parsed) -> bool:
+    last = parsed.open_inline.content.rpartition("\n")[2].lstrip() if parsed.open_inline else ""
+    return not parsed.source[-1] and last.startswith("|") and len(last) < LONGEST_WAIT
+
+
+def _stand_ins(parsed: Parsed, end: int) -> dict[int, str]:
     """By source line, an empty heading in each container that is open after the last block before line `end`."""
     stack: list[int] = []
     around: list[int] = []
-    for token in tokens:
+    for token in parsed.tokens:
         if token.map and token.map[0] >= end:
             break
         if token.type in ("list_item_open", "blockquote_open"):
@@ -181,15 +156,15 @@ def _stand_ins(tokens: list["Token"], source: list[str], end: int) -> dict[int, 
             stack = stack[:-1]
         elif token.type in LEAVES:
             around = stack
-    starts = {number: _start_of(source[number], _CONTAINERS) for number in around}
+    starts = {number: _start_of(parsed.source[number]) for number in around}
     return {number: start + ("#" if start[-1:].isspace() else " #") for number, start in starts.items()}
 
 
 def _blank(source: list[str], number: int) -> dict[int, str]:
     """A blank line is its own stand-in."""
-    return {} if source[number].strip(" \t>") else {number: source[number][:_SHORT_LINE]}
+    return {} if source[number].strip(" \t>") else {number: source[number][:_LONGEST_LEAD]}
 
 
-def _start_of(line: str, pattern: re.Pattern[str]) -> str:
-    match = pattern.match(line, 0, _SHORT_LINE)
+def _start_of(line: str, pattern: re.Pattern[str] = _CONTAINERS) -> str:
+    match = pattern.match(line, 0, _LONGEST_LEAD)
     return match[0] if match else ""

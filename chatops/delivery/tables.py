@@ -35,9 +35,9 @@ class Table:
                 row.append(token.content)
         for number, row in islice(self.rows.items(), 1, None):
             # The parser drops surplus cells, which mostly come of a pipe in a command.
-            cells = _PIPE.split(source[number].lstrip(" \t>").strip().removeprefix("|"), len(row) - 1)
-            if len(cells) == len(row) and _PIPE.search(rest := cells[-1].removesuffix("|")):
-                row[-1] = rest.strip().replace("\\|", "|")
+            cells = _PIPE.split(source[number].lstrip(" \t>").strip().removeprefix("|"))
+            if "".join(cells[len(row) :]).strip():
+                row[-1] = "|".join(cells[len(row) - 1 :]).removesuffix("|").strip().replace("\\|", "|")
 
     @property
     def rule(self) -> str:

@@ -15,7 +15,7 @@ CONTAINERS = r"(?:[ \t>]|(?:[-*+]|\d{1,9}[.)])(?:[ \t]|\Z))*+"
 _UNDECIDED_LINE = re.compile(rf"{CONTAINERS}(?:\d{{1,9}}|[-*_=#|:\s]*|[`~]+\s*|```[^`]*|~~~.*|\|.*)")
 _TICKS = re.compile("`+")
 _OPEN_LINK = re.compile(r"!?\[((?:\\.?|[^\[\]]|\[[^\[\]]*+\]?)*+)(?:\](?:\((?:[^()]|\([^()]*+\)?)*+)?)?\Z")
-_OPEN_TAG = re.compile(r"(?:<(?:[A-Za-z][^\s<>]*+)?|&#?\w{0,31})\Z")
+_OPEN_TAG = re.compile(r"(?:<(?:[A-Za-z][^\s<>]*+)?|&#?\w{0,31}|\\)\Z")
 LONGEST_WAIT = 1000
 """Characters. What stays open for longer is taken for plain text."""
 

@@ -4,15 +4,20 @@ Layout and code are settled here. Whether a full stop ends a sentence is asked o
 place and with a window that depends on the text alone. So the cost is linear, and the way the text was cut has no say.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cache
+from itertools import accumulate
+from typing import Any
 
 import regex
 
 _BEHIND, _AHEAD = 120, 24
 _CLOSERS = r"""[\p{Pe}\p{Pf}"'*_]{0,4}"""
-_EVENT = regex.compile(rf"(?P<ticks>`{{1,40}}|~{{3,40}})|(?P<gap>\s{{1,80}})|[。！？｡။។]{{1,8}}{_CLOSERS}\s{{0,80}}")
+_EVENT = regex.compile(rf"(?P<ticks>`{{1,40}}|~{{3,40}})|(?P<gap>\s{{1,80}})|[。！？｡။។።፧]{{1,8}}{_CLOSERS}\s{{0,80}}")
 _STOP = regex.compile(rf"(?r)(\p{{Sentence_Terminal}}|…){_CLOSERS}")
+_ABBREVIATED = regex.compile(r"(?r)\b\w{1,4}\.")
+_SMALL_WORD = regex.compile(r"(?r) [a-z]{1,3}")  # "1. Scale it to 2." is one item
+_DOTTED = regex.compile(r"(?r)\.\p{L}\.")
 _MARKER = r"(?:[•⁃◦] ?)?(?:\d{1,3}|[a-z])(?:\.\)?|\))"
 _ITEM = regex.compile(rf"{_MARKER}\s")
 _ONLY_MARKERS = regex.compile(r"(?:[\s>#*_+•⁃◦-]|(?:\d{1,9}|\p{L}|[ivx]+|[IVX]+)(?:\.\)?|\)))*+")
@@ -87,14 +92,16 @@ class Sentences:
         if "\n" in gap:
             wrapped = gap.count("\n") == 1 and after[0].islower() and (before[-1].isalnum() or before[-1] in ",;")
             return not wrapped or before.startswith("#")
-        if not stop and not _ITEM.match(before):
+        if not stop and (not _ITEM.match(before) or _SMALL_WORD.match(before)):
             return not after[0].isascii() and bool(_THAI_PAUSE.match(before[-1] + gap + after[0]))
         if _ONLY_MARKERS.fullmatch(before) or after[0] == ".":
             return False
         if stop and not stop[1].isascii() and stop[1] != "…":
             return True
-        # A capital settles most cases a word sooner. After an abbreviation it matters which word it begins.
-        if stop and after[0].isupper() and _library_cuts(before, after[0] + "x"):
+        if stop and _ABBREVIATED.match(before) and not _ITEM.match(before) and after[0].islower():
+            return False  # The library knows only English abbreviations.
+        # A capital settles most cases a word sooner. After "U.S." it matters which word it begins.
+        if stop and after[0].isupper() and not _DOTTED.match(before) and _library_cuts(before, after[0] + "x"):
             return True
         word = _NEXT_WORD.match(after)
         if not word and len(after) < _AHEAD and not final:
@@ -105,11 +112,12 @@ class Sentences:
 
 def _library_cuts(before: str, after: str) -> bool:
     before, after = before.rstrip("*_"), after.lstrip("*_`[")
-    return any(sentence.strip() == after.strip() for sentence in _segmenter()(f"{before} {after}")[1:]) or False
+    ends = accumulate(map(len, _segmenter()(f"{before} {after}".lstrip())))
+    return len(before.lstrip()) + 1 in ends
 
 
 @cache
-def _segmenter() -> Callable[[str], list[str]]:
+def _segmenter() -> Callable[[str], Sequence[Any]]:
     from sentencesplit import Segmenter
 
     return Segmenter(language="en").segment

@@ -1,0 +1,165 @@
+import re
+from urllib.parse import quote, quote_plus
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from chatops.redaction import MARK, Redactor, remember, secrets_of
+from chatops.settings.schema import Settings
+
+KNOWN = "c0rrect horse/battery"
+redactor = Redactor([KNOWN, "battery-5taple"])
+BODY = "Zq7Lm2Xw9Rt4Bv6Nc8Kd3Hf5Jg1Ps0Ya2Ue4Wi"
+PEM = f"-----BEGIN RSA PRIVATE KEY-----\n{BODY}+/\n{BODY}\nQ==\n-----END RSA PRIVATE KEY-----"
+# Each is the text before a secret, the secret, and the text after. Tokens are built so that no scanner trips.
+SECRETS = [
+    *(
+        ("Use ", prefix + BODY, ".")
+        for prefix in (
+            "xoxb-12-",
+            "xapp-1-",
+            "sk-",
+            "sk-ant-api03-",
+            "ghp_",
+            "github_pat_",
+            "glpat-",
+            "AIza",
+            "sk_live_",
+        )
+    ),
+    ("令牌是", "sk-" + BODY, "。"),
+    ('"one\\n', "sk-" + BODY, '"'),
+    ("id ", "AKIA" + "Q7LM2XW9RT4BV6NC", ","),
+    ("aws_secret_access_key = ", BODY + "/+", "\n"),
+    ("", f"MTA{BODY[:23]}.{BODY[:6]}.{BODY}", " is the bot's"),
+    ("jwt ", f"eyJ{BODY}.eyJ{BODY * 20}.{BODY}", "."),
+    ("key:\n", PEM, "\nDone."),
+    ('{"pem": "', PEM.replace("\n", "\\n"), '"}'),
+    ("", PEM.partition("\nQ==")[0], "\n\nIt was cut short."),
+    ("Authorization: Bearer ", "abc123.def", "\n"),
+    ("Authorization: Basic ", "dXNlcjpwdw==", ""),
+    ("postgres://bot:", "p@ss:w0rd", "@db:5432/chat"),
+    ("redis://:", "plain", "@cache"),
+    ("GET https://api.example.com/v1?city=Oslo&api_key=", "abcdef", "&units=si failed"),
+    ("https://maps.example.com/?key=", BODY, ""),
+    ("https://hooks.slack.com/services/", f"T01/B02/{BODY}", " is the hook"),
+    ("password=", "hunter2", ", then retry"),
+    ("**Password:** `", "hunter2", "`"),
+    ('DB_PASSWORD="', "two words", '"'),
+    ('{"password": "', "letmein", '"}'),
+    ("token: ", BODY, ""),
+    ("(", KNOWN, ")"),
+    ("?q=", quote(KNOWN, safe=""), "&"),
+    ("?q=", quote_plus(KNOWN), "&"),
+    ("overlapping: ", KNOWN + "-5taple", ""),
+]
+PROSE = [
+    "The task-force-for-disk-pressure-2024 uses sk-learn-and-other-python-tools.",
+    "Send a Bearer token, or use bearer authentication. The token: expired. Password: required.",
+    "password=$DB_PASSWORD token=<your-token> api_key={{ key }} password: ******** api_key=YOUR_API_KEY",
+    'password = os.environ["PASSWORD"]; connect(password=password, token=settings.token)',
+    "secret: alertmanager-k8s-main\nsecretName: tls-2024\nkey: node-role\nmax_tokens=4096 PWD=/home/ops",
+    '{"next_page_token": "Zq7Lm2Xw9Rt4", "nextPageToken": "Zq7Lm2Xw9Rt4", "password": "must be longer"}',
+    "http://db:5432/x, ssh://git@host:22/repo, postgres://bot:${PASSWORD}@db and ops@example.com",
+    "commit 3f2a9c1e5b7d4f6a8c0e2b4d6f8a0c2e4b6d8f0a, id 123e4567-e89b-12d3-a456-426614174000, ASIA-PACIFIC",
+    "The file starts with -----BEGIN PRIVATE KEY----- and ends alike.\n\n| a |\n|-----|",
+]
+FRAGMENTS = [
+    *(part for case in SECRETS for part in case if len(part) < 300),
+    *(" ", "\n", '"', "\\", "@", "=", ":", "/", "-", "sk-", "eyJ", "token", "Bearer ", "://", "-----", MARK, KNOWN[:9]),
+]
+texts = st.lists(st.sampled_from(FRAGMENTS), max_size=8).map("".join)
+seeded = settings(derandomize=True, deadline=None, max_examples=400, database=None)
+
+
+def streamed(text, size):
+    stream = redactor.stream()
+    return "".join(stream.feed(text[at : at + size]) for at in range(0, len(text), size)) + stream.finish()
+
+
+def assert_streams_alike(text, size):
+    whole = redactor.redact(text)
+    # Only a secret's first two characters may get out before its mark.
+    assert re.fullmatch(f".{{0,2}}{re.escape(MARK)}".join(map(re.escape, whole.split(MARK))), streamed(text, size))
+
+
+@pytest.mark.parametrize(("before", "secret", "after"), SECRETS, ids=range(len(SECRETS)))
+def test_secrets_are_replaced_however_they_are_cut(before, secret, after):
+    assert redactor.redact(before + secret + after) == before + MARK + after
+    for size in range(1, 12):
+        assert_streams_alike(before + secret + after, size)
+
+
+@pytest.mark.parametrize("text", PROSE)
+def test_prose_is_left_alone(text):
+    assert redactor.redact(text) == streamed(text, 1) == text
+
+
+def test_runbooks_are_left_alone(data):
+    pages = [path.read_text("utf-8") for path in (data / "runbooks").rglob("*.md")]
+    assert len(pages) > 100
+    assert [streamed(page, 5) for page in pages] == pages
+
+
+@seeded
+@given(texts, st.integers(1, 20))
+def test_a_stream_gives_what_the_whole_text_gives(text, size):
+    assert_streams_alike(text, size)
+
+
+@seeded
+@given(texts)
+def test_redacting_twice_changes_nothing(text):
+    once = redactor.redact(text)
+    assert redactor.redact(once) == once
+
+
+def test_ordinary_chunks_pass_unchanged():
+    chunks = ["Hel", "lo wor", "ld, this is", " a task", " to fix", " the token", " bucket", " on http://", "db", "."]
+    stream = redactor.stream()
+    assert [stream.feed(chunk) for chunk in chunks] == chunks
+    assert stream.finish() == ""
+
+
+def test_json_keeps_its_shape():
+    value = {"a": [1, None, f"is {KNOWN}"], "db": {"password": "hunter2", "user": "bot"}, KNOWN: True, 4: "x"}
+    redacted = {"a": [1, None, f"is {MARK}"], "db": {"password": MARK, "user": "bot"}, MARK: True, 4: "x"}
+    assert redactor.redact_json(value) == redacted
+
+
+def test_a_remembered_secret_reaches_a_stream_under_way():
+    stream = redactor.stream()
+    assert stream.feed("It is ") == "It is "
+    remember("l3arnt-at-run-time")
+    remember("test")
+    assert stream.feed("l3arnt-at-run-time, in a test.") == f"{MARK}, in a test."
+
+
+def test_secrets_of_the_settings():
+    environment = {
+        "AZURE": "azure-0001",
+        "PAGERDUTY_TOKEN": "pager-0002",
+        "PGPASSWORD": "pg-pass-0003",
+        "CACHE": "redis://:cache-0004@cache",
+        "TEST_KEY": "test",
+        "SSH_KEY": "/home/ops/.ssh/id_ed25519",
+        "TOKEN_URL": "https://login.example.com/token",
+        "KEYBOARD": "us-intl-2",
+        "MAX_TOKENS": "100000",
+        "TOKENIZERS_PARALLELISM": "false",
+    }
+    headers = {"Authorization": "Bearer header-0005", "X-Title": "ops-bot-1"}
+    found = secrets_of(
+        Settings(
+            environment=environment,
+            openai_api_key="unused",
+            slack_signing_secret="signing-0006",
+            database_url="postgresql://bot:db%40pass7@db/chat",
+            models={"azure": {"key_env": "AZURE", "headers": headers}},
+        )
+    )
+    assert found == {
+        *("azure-0001", "pager-0002", "pg-pass-0003", "cache-0004", "header-0005", "signing-0006"),
+        *("db%40pass7", "db@pass7"),
+    }
