@@ -26,7 +26,7 @@ _FORMS: dict[Any, str] = {
     datetime: "DateTime",
     City: "City",
 }
-_LEFT_TO_PYDANTIC = (dict, Mapping, list, tuple, set, frozenset, Union, UnionType, UUID, Decimal)
+_LEFT_TO_PYDANTIC = (dict, Mapping, list, Sequence, tuple, set, frozenset, Union, UnionType, UUID, Decimal)
 _ADDRESSES = (IPv4Address, IPv6Address, IPv4Network, IPv6Network)
 _LIMITS = ("minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf", "pattern")
 _LENGTHS = ("minLength", "maxLength", "minItems", "maxItems")
@@ -41,7 +41,7 @@ class Unsupported(ValueError):
         )
 
 
-@dataclass(frozen=True)
+@dataclass
 class _Built:
     schema: dict[str, Any]
     read: Callable[[Any, datetime], Reading]
@@ -77,7 +77,10 @@ def from_annotation(annotation: Any) -> Parameter:
             Interpreter(choices=[each for each in arguments if each is not None]), None, None not in arguments
         )
     if origin in (list, Sequence) and arguments and arguments != (Any,):
-        return Parameter(_list_of(from_annotation(arguments[0]).reader))
+        item = from_annotation(arguments[0]).reader
+        # A list of objects goes to pydantic whole, which keeps its references and each item's place.
+        if "$defs" not in item.schema and item.schema.get("type") != "object":
+            return Parameter(_list_of(item))
     if isinstance(annotation, type) and annotation in _FORMS:
         return Parameter(Interpreter(_FORMS[annotation]))
     if annotation is float:
@@ -87,7 +90,7 @@ def from_annotation(annotation: Any) -> Parameter:
     is_record = is_dataclass(annotation) or hasattr(annotation, "__total__")  # a TypedDict of either module
     if (origin or annotation) in (*_LEFT_TO_PYDANTIC, *_ADDRESSES) or is_record or _knows_pydantic(annotation):
         adapter, schema = _adapt(annotation)
-        return Parameter(_validated(SchemaReader(schema), adapter, schema))
+        return Parameter(_validated(SchemaReader(schema, iso_durations=True), adapter, schema))
     raise Unsupported(annotation)
 
 
@@ -116,10 +119,7 @@ def _read_float(given: Any, now: datetime) -> Reading:
 
 
 def _list_of(item: Reader) -> Reader:
-    # References start from the top of a schema, so their targets move up with it.
-    each = {key: value for key, value in item.schema.items() if key != "$defs"}
-    schema = {"type": "array", "items": each} | ({"$defs": item.schema["$defs"]} if "$defs" in item.schema else {})
-    return _Built(schema, lambda given, now: read_list(item.read, given, now))
+    return _Built({"type": "array", "items": item.schema}, lambda given, now: read_list(item.read, given, now))
 
 
 def _adapt(annotation: Any) -> tuple[Any, dict[str, Any]]:
@@ -143,10 +143,19 @@ def _validated(reader: Reader, adapter: Any, schema: dict[str, Any]) -> Reader:
         except ValidationError as error:
             problem = error.errors()[0]
             reason = problem["msg"].removeprefix("Value error, ").replace("Input", "it").rstrip(".")
-            field = str(problem["loc"][0]) if problem["loc"] and isinstance(reading.json, dict) else None
-            path = (field,) if field in (reading.json if field else ()) else ()
+            path = _existing(problem["loc"], reading.json)
             raise Unfit(f"{quoted(problem['input'] if path else given)} will not do: {reason}.", path, {}) from None
         except Exception as error:  # from the author's own validator
             raise ValueError(f"{quoted(given)} could not be checked: {error}.") from error
 
     return _Built(schema, read)
+
+
+def _existing(location: Sequence[int | str], value: Any) -> tuple[str, ...]:
+    """As much of an error's location as leads into the value: pydantic also puts a union's member in it."""
+    match location, value:
+        case ([int(step), *rest], list()) if step < len(value):
+            return (str(step), *_existing(rest, value[step]))
+        case ([str(name), *rest], dict()) if name in value:
+            return (name, *_existing(rest, value[name]))
+    return ()

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from copy import deepcopy
 from datetime import datetime
 from typing import Any, NamedTuple
 
@@ -33,7 +34,7 @@ class Declared:
             if type(default) in (str, int, float, bool):
                 schema["default"] = default
         required = [name for name, parameter in parameters.items() if parameter.required]
-        self.schema = {"type": "object", "properties": properties, "required": required}
+        self.schema: dict[str, Any] = {"type": "object", "properties": properties, "required": required}
         self.schema |= {"$defs": definitions} if definitions else {}
 
     def accepts(self, name: str) -> bool:
@@ -51,7 +52,7 @@ class Imported:
     """The properties of a JSON Schema. The function gets JSON values."""
 
     def __init__(self, schema: Mapping[str, Any]) -> None:
-        self.schema = {"type": "object", "properties": {}} | dict(schema)
+        self.schema: dict[str, Any] = {"type": "object", "properties": {}} | dict(schema)
         self._reader = SchemaReader(self.schema)
         self._top = self._reader.flatten(self.schema)
         options = map(self._reader.flatten, [*self._top.get("anyOf", ()), *self._top.get("oneOf", ())])
@@ -71,7 +72,7 @@ class Imported:
 
     def check(self, arguments: dict[str, Any], now: datetime) -> Checked:
         values = self._reader.read(arguments, now).value
-        return Checked(values, self._reader.read(values, now).json)
+        return Checked(values, deepcopy(values))
 
 
 def gather(arguments: Mapping[str, Any], parameters: Declared | Imported) -> dict[str, Any]:

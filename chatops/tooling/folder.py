@@ -1,5 +1,6 @@
 """Loads the team's tools from their folder."""
 
+import ast
 import asyncio
 import logging
 import os
@@ -51,12 +52,23 @@ def _load(modules: FolderModules, file: Path) -> Iterator[Tool | ToolSet]:
         module = modules.load(file)
     except (Exception, SystemExit) as error:
         raise ChatopsError(_explain(error, file)) from error
+    _refuse_redefinition(file, vars(module))
     for value in list(vars(module).values()):
         for item in value if isinstance(value, list | tuple) else [value]:
             if isinstance(item, ToolSet):
                 item.origin = item.origin or str(file)
             if isinstance(item, Tool | ToolSet):
                 yield item
+
+
+def _refuse_redefinition(file: Path, names: dict[str, object]) -> None:
+    """Python would let a copied function silently replace the tool that it was copied from."""
+    lines: dict[str, int] = {}
+    for node in ast.parse(file.read_bytes()).body:
+        if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef) and isinstance(names.get(node.name), Tool):
+            first = lines.setdefault(node.name, node.lineno)
+            if first != node.lineno:
+                raise ChatopsError(f"{file}, line {node.lineno}: Two tools are named {node.name}; see line {first}.")
 
 
 def _explain(error: BaseException, file: Path) -> str:

@@ -1,6 +1,7 @@
 """Reads values by a JSON Schema, as OpenAPI, MCP and pydantic describe them."""
 
 import json
+import re
 from collections.abc import Mapping
 from contextlib import suppress
 from datetime import UTC, datetime
@@ -9,7 +10,6 @@ from typing import Any
 from urllib.parse import unquote
 
 from .interpreters import Interpreter
-from .interpreters.forms import text_of
 from .interpreters.interpreter import Reading, items_of
 from .interpreters.refusal import Refusal, quoted
 from .param import BadCall, Unfit, is_absent
@@ -19,6 +19,7 @@ Path = tuple[str, ...]
 
 _TYPES = {"string": "String", "integer": "Integer", "number": "Number", "boolean": "Boolean"}
 _FORMATS = {"date-time": "DateTime", "date": "Date", "time": "Time"}
+_RFC_3339 = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(?:\.\d+)?(?:Z|[-+]\d\d:\d\d)")
 _DEEPEST = 32
 _interpreter = cache(Interpreter)
 
@@ -26,15 +27,19 @@ _interpreter = cache(Interpreter)
 class SchemaReader:
     """First converts what was typed to the types that the schema names, then validates the whole."""
 
-    def __init__(self, schema: Mapping[str, Any]) -> None:
+    def __init__(self, schema: Mapping[str, Any], *, iso_durations: bool = False) -> None:
         self.schema = dict(schema)
+        # The format "duration" should mean ISO 8601, but Prometheus and other Go services mean "5m" by it.
+        self._iso_durations = iso_durations
 
     def read(self, given: Any, now: datetime) -> Reading:
         from jsonschema.exceptions import best_match
 
-        value = self._convert(self.schema, given, (), now)
         try:
+            value = self._convert(self.schema, given, (), now)
             error = best_match(self._validator.iter_errors(value))
+        except (Unfit, BadCall):
+            raise
         except Exception as failure:  # a dangling reference, or a pattern that Python cannot compile
             raise BadCall(f"The tool's own schema is faulty, so no call can be checked: {failure}") from None
         if error is None:
@@ -77,12 +82,15 @@ class SchemaReader:
 
     @cached_property
     def _validator(self) -> Any:
-        from jsonschema import Draft202012Validator
+        from jsonschema import Draft202012Validator, FormatChecker
         from jsonschema.validators import validator_for
         from referencing import Registry
 
+        formats = FormatChecker(["date"])
+        formats.checks("date-time", raises=ValueError)(_is_rfc_3339)
+        draft = validator_for(self.schema, Draft202012Validator)
         # The empty registry keeps a reference to a URL from being fetched.
-        return validator_for(self.schema, Draft202012Validator)(self.schema, registry=Registry())
+        return draft(self.schema, format_checker=formats, registry=Registry())
 
     def _convert(self, declared: Any, given: Any, path: Path, now: datetime) -> Any:
         if len(path) > _DEEPEST:
@@ -99,7 +107,7 @@ class SchemaReader:
                 return [self._convert(each, item, (*path, str(at)), now) for at, item in enumerate(items_of(given))]
             if options := [{"type": each} for each in kind] if isinstance(kind, list) else _alternatives(schema):
                 return self._first_fit(declared, options, given, path, now)
-            return _scalar(schema, given, now)
+            return self._scalar(schema, given, now)
         except (Unfit, BadCall):
             raise
         except ValueError as error:
@@ -120,6 +128,21 @@ class SchemaReader:
                 values[name] = self._convert(declared, value, (*path, name), now)
         return values
 
+    def _scalar(self, schema: Schema, given: Any, now: datetime) -> Any:
+        choices = [each for each in schema.get("enum", ()) if each is not None]
+        if choices and all(isinstance(each, str | int | float) for each in choices):
+            return Interpreter(choices=choices).read(given, now).json
+        form = _TYPES.get(schema.get("type", ""))
+        if form == "String" and schema.get("format") == "duration" and self._iso_durations:
+            return f"PT{_interpreter('Duration')(given).total_seconds():f}S"
+        if form == "String":
+            form = _FORMATS.get(schema.get("format", ""), form)
+        # RFC 3339 wants an offset, so a naive clock is taken to be UTC.
+        converted = (
+            _interpreter(form).read(given, now if now.tzinfo else now.replace(tzinfo=UTC)).json if form else given
+        )
+        return given if form == "DateTime" and _RFC_3339.fullmatch(str(given)) else converted
+
     def _first_fit(self, declared: Any, options: list[Any], given: Any, path: Path, now: datetime) -> Any:
         """A value that is valid as it stands is never converted."""
         validator = self._validator.evolve(schema=declared)
@@ -135,23 +158,8 @@ def _alternatives(schema: Schema) -> list[Any]:
     return [*schema.get("anyOf", ()), *schema.get("oneOf", ())]
 
 
-def _scalar(schema: Schema, given: Any, now: datetime) -> Any:
-    choices = [each for each in schema.get("enum", ()) if each is not None]
-    if choices and all(isinstance(each, str | int | float) for each in choices):
-        return Interpreter(choices=choices).read(given, now).json
-    if schema.get("type") == "string" and (form := _FORMATS.get(schema.get("format", ""))):
-        # RFC 3339 wants an offset, so a naive clock is taken to be UTC.
-        return _interpreter(form).read(given, now if now.tzinfo else now.replace(tzinfo=UTC)).json
-    if schema.get("type") == "string" and schema.get("format") == "duration":
-        return _duration(text_of(given), schema)
-    return _interpreter(_TYPES[schema["type"]]).read(given, now).json if schema.get("type") in _TYPES else given
-
-
-def _duration(text: str, schema: Schema) -> Any:
-    """ISO 8601, which is what the format means. Prometheus and Go APIs use the same format for "5m"."""
-    from pydantic_core import to_jsonable_python
-
-    return to_jsonable_python(_interpreter("Duration")(text)) if " " in text.strip() else text
+def _is_rfc_3339(given: Any) -> bool:
+    return not isinstance(given, str) or bool(_RFC_3339.fullmatch(given) and datetime.fromisoformat(given))
 
 
 def as_json(given: Any) -> Any:

@@ -1,11 +1,11 @@
-"""Imports a folder's files as a private package, so that a `math.py` or `redis.py` there shadows nothing."""
+"""Imports a folder's files as a package, so that a `math.py` or `redis.py` there shadows nothing."""
 
 import sys
 from collections.abc import Sequence
 from importlib import import_module
 from importlib.abc import Loader, MetaPathFinder
 from importlib.machinery import ModuleSpec, PathFinder
-from importlib.util import module_from_spec, spec_from_file_location
+from importlib.util import find_spec, module_from_spec, spec_from_file_location
 from itertools import count
 from pathlib import Path
 from traceback import walk_stack
@@ -19,7 +19,7 @@ class FolderModules(MetaPathFinder, Loader):
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder.absolute()
-        self._package = f"chatops_tools_{next(_numbers)}"
+        self._package = _package_name(self._folder)
         self._aliases: list[str] = []
         spec = ModuleSpec(self._package, None, is_package=True)
         spec.submodule_search_locations = [str(self._folder)]
@@ -54,3 +54,12 @@ class FolderModules(MetaPathFinder, Loader):
     def exec_module(self, module: ModuleType) -> None:
         self._aliases.append(module.__name__)
         sys.modules[module.__name__] = import_module(f"{self._package}.{module.__name__}")
+
+
+def _package_name(folder: Path) -> str:
+    """The folder's own name where that is free, so that `from tools.billing import client` finds the same module."""
+    if folder.name.isidentifier() and folder.name not in sys.modules:
+        spec = find_spec(folder.name)
+        if not spec or str(folder) in (spec.submodule_search_locations or ()):
+            return folder.name
+    return f"chatops_tools_{next(_numbers)}"

@@ -83,9 +83,11 @@ class Parameter:
     def read(self, name: str, given: Any, now: datetime) -> Reading | None:
         """None for an optional value that is absent."""
         if is_absent(given):
-            if self.required:
+            if not self.required:
+                return None
+            if not self.schema.get("required"):
                 raise Unfit("", (name,), self.schema)
-            return None
+            given = {}  # so that its fields are asked for one by one
         try:
             return self.reader.read(given, now)
         except BadCall:

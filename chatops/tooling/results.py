@@ -16,7 +16,8 @@ _FILES = (File, Path, bytes, bytearray)
 def present(result: Any, tool: str) -> tuple[str, tuple[File, ...]]:
     """Blocks: it may read files, and serialise a large value."""
     parts = result if isinstance(result, list | tuple) and any(isinstance(it, _FILES) for it in result) else [result]
-    lines, files = [], []
+    lines = []
+    files: list[File] = []
     for part in parts:
         if isinstance(part, _FILES):
             files.append(file := _file(part, f"{tool}-{len(files) + 1}" if files else tool))

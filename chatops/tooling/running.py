@@ -9,6 +9,7 @@ from contextvars import copy_context
 from dataclasses import dataclass
 from itertools import islice
 from threading import Thread
+from traceback import extract_tb
 from typing import Any, Literal
 
 from ..errors import ChatopsError
@@ -70,30 +71,32 @@ async def _attempt(tool: Tool, keywords: dict[str, Any]) -> Outcome:
     except OutcomeUnknown as error:
         return _unknown(str(error).rstrip("."))
     except BaseException as error:  # sys.exit() in a tool must not end the bot
-        log.debug("tool %s failed", tool.name, exc_info=True)
+        frame = extract_tb(error.__traceback__)[-1]
+        log.info("tool %s raised %s in %s, line %s", tool.name, type(error).__name__, frame.filename, frame.lineno)
         return Outcome("error", _storable(f"{tool.name} failed. {_describe(error)}"))
 
 
 async def _call(tool: Tool, keywords: dict[str, Any]) -> Any:
-    if inspect.iscoroutinefunction(tool.function):
-        result = tool.function(**keywords)
-    else:
-        result = await _in_thread(lambda: (tool.function or tool)(**keywords))
+    is_async = inspect.iscoroutinefunction(tool.function)
+    result = tool(**keywords) if is_async else await _in_thread(lambda: tool(**keywords))
     if inspect.isawaitable(result):
         result = await result
-    if isinstance(result, AsyncIterator):
-        source, result = result, []
-        async for item in source:
-            result.append(item)
-            if len(result) > _MOST_YIELDED:
-                break
-    elif isinstance(result, Iterator):
-        result = await _in_thread(list, islice(result, _MOST_YIELDED + 1))
+    return await _drain(result) if isinstance(result, Iterator | AsyncIterator) else result
+
+
+async def _drain(source: Iterator[Any] | AsyncIterator[Any]) -> list[Any]:
+    """A generator does its work only as it is read."""
+    items: list[Any] = []
+    if isinstance(source, Iterator):
+        items = await _in_thread(list, islice(source, _MOST_YIELDED + 1))
     else:
-        return result
-    if len(result) > _MOST_YIELDED:
+        async for item in source:
+            items.append(item)
+            if len(items) > _MOST_YIELDED:
+                break
+    if len(items) > _MOST_YIELDED:
         raise ChatopsError(f"It was stopped after yielding {_MOST_YIELDED} items.")
-    return result
+    return items
 
 
 async def _in_thread(function: Callable[..., Any], *arguments: Any) -> Any:

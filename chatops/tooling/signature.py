@@ -4,7 +4,8 @@ import inspect
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
-from typing import Any, get_args
+from types import SimpleNamespace
+from typing import Any, get_args, get_type_hints
 
 from .annotations import from_annotation, from_type
 from .context import Context
@@ -85,9 +86,6 @@ def _is_context(annotation: Any) -> bool:
 
 def _evaluate(annotation: Any, function: Any) -> Any:
     """Resolves one postponed annotation. The return type may name something imported for type checkers alone."""
-    from types import SimpleNamespace
-    from typing import get_type_hints
-
     names = getattr(inspect.unwrap(getattr(function, "func", function)), "__globals__", {})
     try:
         return get_type_hints(SimpleNamespace(__annotations__={"it": annotation}), names, include_extras=True)["it"]

@@ -13,9 +13,11 @@ from traceback import walk_stack
 from types import CodeType
 from typing import Any, Self, TypedDict, Unpack, overload
 
+from ..errors import MissingExtra
 from . import signature
 from .arguments import Checked, Declared, Imported, gather
 from .context import Context
+from .interpreters.refusal import Refusal
 from .param import BadCall, BadTool, Unfit
 
 __all__ = ["Checked", "Options", "Tool", "tool"]
@@ -83,7 +85,7 @@ class Tool:
         """A tool whose parameters are the properties of a JSON Schema. The function gets JSON values by keyword."""
         return cls(name, Imported(json_schema), function, description, **options)
 
-    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+    def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
         """Calls the function as it is, unchecked."""
         if self.function is None:
             raise TypeError(f"The tool {self.name} has no function.")
@@ -116,6 +118,8 @@ class Tool:
             if not unfit.path:
                 raise BadCall(f"The arguments do not fit together: {unfit.problem}") from None
             raise unfit.ask(self.name) from None
+        except (Refusal, MissingExtra) as error:
+            raise BadCall(str(error)) from None
 
     def keywords(self, values: Mapping[str, Any], context: Context) -> dict[str, Any]:
         """All that the function is called with."""

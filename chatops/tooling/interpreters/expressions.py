@@ -21,7 +21,7 @@ _TOKEN = re.compile(r"(?P<number>(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d{1,3}(?!\d))?)
 
 def parse(text: str) -> Any:
     try:
-        import sympy
+        import sympy  # type: ignore[import-untyped, unused-ignore]
     except ImportError:
         raise MissingExtra("The Expression interpreter", "tools") from None
     try:

@@ -5,9 +5,11 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from datetime import datetime
 from enum import Enum
+from importlib import import_module
+from inspect import iscoroutinefunction
 from typing import Any
 
-from . import addresses, cities, durations, expressions, moments, numbers
+from . import addresses, cities, durations, expressions, numbers
 from .refusal import Refusal, either
 
 _YES = {"true", "yes", "y", "yeah", "yep", "yup", "on", "1", "ok", "okay", "sure", "agree", "enable", "enabled"}
@@ -31,6 +33,9 @@ def text_of(given: object) -> str:
 
 
 def from_function(function: Callable[[str], Any]) -> Form:
+    if iscoroutinefunction(function):
+        raise ValueError("A function that interprets text cannot be async.")
+
     def read(text: str, now: datetime) -> Any:
         try:
             return function(text)
@@ -42,20 +47,17 @@ def from_function(function: Callable[[str], Any]) -> Form:
 
 def from_choices(choices: Iterable[Any]) -> Form:
     """Reads one of the choices, in any letter case. A mapping's keys are the choices, and stand for its values."""
-    if isinstance(choices, Mapping):
-        pairs = list(choices.items())
-    else:
-        pairs = [(_label(choice), choice) for choice in choices]
+    pairs = list(choices.items()) if isinstance(choices, Mapping) else [(_label(each), each) for each in choices]
     labels = [label for label, _ in pairs]
     if isinstance(choices, str) or not pairs or not all(isinstance(label, str | int | float) for label in labels):
         raise ValueError("Choices must be a list of at least one string, number or boolean.")
     kinds = {{str: "string", int: "integer", float: "number", bool: "boolean"}.get(type(label)) for label in labels}
 
     def read(text: str, now: datetime) -> Any:
-        for fits in (lambda label, value: text_of(label) == text, lambda label, value: _means(text, label, value)):
-            if len(found := [value for label, value in pairs if fits(label, value)]) == 1:
-                return found[0]
-        raise Refusal(text, f"is not one of the choices: {either(map(text_of, labels))}")
+        exact = [value for label, value in pairs if text_of(label) == text][:1]
+        if len(found := exact or [value for label, value in pairs if _means(text, label, value)]) != 1:
+            raise Refusal(text, f"is not one of the choices: {either(map(text_of, labels))}")
+        return found[0]
 
     def write(value: Any) -> Any:
         return next(label for label, candidate in pairs if candidate is value)
@@ -96,8 +98,18 @@ def _timeless(read: Callable[[str], Any]) -> Callable[[str, datetime], Any]:
     return lambda text, now: read(text)
 
 
+def _moment(reader: str) -> Callable[[str, datetime], Any]:
+    """Imports the calendar libraries on first use."""
+    return lambda text, now: getattr(import_module(".moments", __package__), reader)(text, now)
+
+
 def _same(value: Any) -> Any:
     return value
+
+
+def _portable(value: int) -> int | str:
+    """JSON libraries stop at 64 bits."""
+    return value if -(2**63) <= value < 2**64 else str(value)
 
 
 def _iso(value: Any) -> Any:
@@ -111,15 +123,15 @@ def _string(hint: str) -> dict[str, Any]:
 
 FORMS = {
     "String": Form({"type": "string"}, _timeless(_same), longest=None),
-    "Integer": Form({"type": "integer"}, _timeless(numbers.integer), _same),
+    "Integer": Form({"type": "integer"}, _timeless(numbers.integer), _portable),
     "Number": Form({"type": "number"}, _timeless(numbers.number), _same),
     "Boolean": Form({"type": "boolean"}, _timeless(_boolean), _same),
     "Duration": Form(_string("A duration, such as 90m or 2 days."), _timeless(durations.read), durations.write),
-    "Date": Form(_string("A date, such as 2030-01-31 or tomorrow."), moments.read_date, _iso),
-    "Time": Form(_string("A time of day, such as 15:30 or 3pm."), moments.read_time, _iso),
+    "Date": Form(_string("A date, such as 2030-01-31 or tomorrow."), _moment("read_date"), _iso),
+    "Time": Form(_string("A time of day, such as 15:30 or 3pm."), _moment("read_time"), _iso),
     "DateTime": Form(
         _string("A date and time, such as 2030-01-31T15:00, tomorrow at 3pm or 2 hours ago."),
-        moments.read_datetime,
+        _moment("read_datetime"),
         _iso,
     ),
     "URL": Form(_string("An http or https URL."), _timeless(addresses.url), _same, longest=8000),

@@ -71,6 +71,8 @@ class Interpreter:
         value = self._form.read(text, now)
         for key, bound in self._bounds.items():
             limit = self._bound(bound, now)
+            if (getattr(value, "tzinfo", None) is None) != (getattr(limit, "tzinfo", None) is None):
+                raise Refusal(text, f"cannot be compared with the {key}, {bound}: only one of them has a time zone")
             if value < limit if key == "minimum" else value > limit:
                 raise Refusal(text, f"is out of range: the {key} is {bound}")
         return Reading(value, self._form.write(value) if self._form.write else text)
@@ -82,7 +84,12 @@ class Interpreter:
 
 
 def read_list(read: Callable[[Any, datetime], Reading], given: Any, now: datetime) -> Reading:
-    readings = [read(item, now) for item in items_of(given)]
+    try:
+        readings = [read(item, now) for item in items_of(given)]
+    except ValueError:
+        if not isinstance(given, str) or given.count(" and ") != 1 or re.search("[,;\n]", given):
+            raise
+        readings = [read(item, now) for item in given.split(" and ")]
     return Reading([reading.value for reading in readings], [reading.json for reading in readings])
 
 
@@ -98,6 +105,8 @@ def items_of(given: Any) -> list[Any]:
         raise Refusal(text, "is not valid JSON. Separate the items with commas, without brackets")
     if ";" in text or "\n" in text:
         items = re.split("[;\n]", text)
+    elif re.search(r"\d,0\d\d\b", text):
+        raise Refusal(text, "could be one number or several. Leave out thousands separators")
     else:
         try:
             *items, last = next(csv.reader([text], skipinitialspace=True)) or [""]

@@ -1,0 +1,163 @@
+import asyncio
+import json
+import re
+import subprocess
+import sys
+import threading
+from dataclasses import dataclass
+from datetime import date
+from itertools import count
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from pydantic import BaseModel
+
+from chatops import Context, File, Tool, tool
+from chatops.tooling.running import FLOOD_LIMIT, Outcome, OutcomeUnknown, run, shorten
+
+PNG = b"\x89PNG\r\n\x1a\n"
+
+
+class Pod(BaseModel):
+    name: str
+
+
+@dataclass
+class Node:
+    since: date
+
+
+async def outcome(function, **options):
+    return await run(Tool("it", [], function, **options), {}, Context())
+
+
+@pytest.mark.parametrize(
+    ("result", "text"),
+    [
+        ("plain", "plain"),
+        (None, "Done."),
+        (0, "0"),
+        (date(2024, 1, 2), "2024-01-02"),
+        ({"a": ["ż", 2**70]}, '{"a":["ż",1180591620717411303424]}'),
+        ([Pod(name="a"), Node(date(2024, 1, 2))], '[{"name":"a"},{"since":"2024-01-02"}]'),
+        (iter("ab"), '["a","b"]'),
+        ("\ud800\0", "?\ufffd"),
+    ],
+    ids=lambda value: type(value).__name__,
+)
+async def test_results_become_text(result, text):
+    assert await outcome(lambda: result) == Outcome("ok", text)
+
+
+async def test_files_go_beside_the_text(folder):
+    (folder / "a.csv").write_bytes(b"1,2")
+    done = await outcome(lambda: ["Three files.", PNG, folder / "a.csv", File("b.txt", b"b", "The log.")])
+    assert done.files == (File("it.png", PNG), File("a.csv", b"1,2"), File("b.txt", b"b", "The log."))
+    assert done.text.startswith("Three files.\n")
+    assert done.text.endswith("b.txt is attached to the answer. The log.")
+
+
+async def test_an_unusable_result_says_that_the_tool_ran(folder):
+    done = await outcome(lambda: folder / "absent.png")
+    assert done.status == "error"
+    assert "it ran, but" in done.text
+
+
+async def test_the_context_and_none_for_an_optional_without_a_default():
+    @tool
+    async def who(context: Context, team: str | None):
+        return [context.user, team]
+
+    assert json.loads((await run(who, {}, Context(user="slack:U1"))).text) == ["slack:U1", None]
+
+
+@pytest.mark.parametrize(
+    "error", [KeyError("gone"), SystemExit("gone"), TimeoutError("gone"), KeyboardInterrupt("gone")]
+)
+async def test_a_failure_becomes_a_result(error):
+    def fail():
+        raise error
+
+    async def fail_async():
+        raise error
+
+    for done in (await outcome(fail), await outcome(fail_async)):
+        assert done.status == "error"
+        assert "gone" in done.text
+
+
+async def test_a_time_out_is_an_unknown_outcome_even_if_the_tool_will_not_stop():
+    released = asyncio.Event()
+
+    async def stubborn():
+        try:
+            await released.wait()
+        except asyncio.CancelledError:
+            await released.wait()
+
+    done = await outcome(stubborn, timeout=0.01)
+    released.set()
+    assert done.status == "unknown"
+    assert "outcome unknown" in done.text
+
+
+async def test_a_tool_can_say_that_the_outcome_is_unknown():
+    async def cut_off():
+        raise OutcomeUnknown("The connection was lost.")
+
+    assert (await outcome(cut_off)).text.startswith("The connection was lost: outcome unknown.")
+
+
+async def test_cancelling_reaches_the_tool():
+    started, ended = asyncio.Event(), asyncio.Event()
+
+    async def wait():
+        try:
+            started.set()
+            await asyncio.Event().wait()
+        finally:
+            ended.set()
+
+    running = asyncio.create_task(outcome(wait))
+    await started.wait()
+    running.cancel()
+    await ended.wait()
+    with pytest.raises(asyncio.CancelledError):
+        await running
+
+
+async def test_a_hundred_blocking_tools_run_at_once():
+    everybody = threading.Barrier(101)
+    blocked = asyncio.gather(*(outcome(lambda: everybody.wait(60)) for _ in range(100)))
+    await asyncio.to_thread(everybody.wait, 60)
+    assert {done.status for done in await blocked} == {"ok"}
+
+
+def test_a_hung_thread_does_not_keep_the_process():
+    script = """
+import asyncio, threading
+from chatops import Context, Tool
+from chatops.tooling.running import run
+print(asyncio.run(run(Tool("hang", [], threading.Event().wait, timeout=0.05), {}, Context())).status)
+"""
+    assert subprocess.check_output([sys.executable, "-c", script], timeout=60, text=True) == "unknown\n"
+
+
+async def test_floods_are_bounded():
+    assert len((await outcome(lambda: "x" * (FLOOD_LIMIT + 10))).text) <= FLOOD_LIMIT
+    assert (await outcome(lambda: count())).status == "error"
+
+
+def test_a_long_result_keeps_its_head_and_tail():
+    lines = shorten("\n".join(f"line {number}" for number in range(50_000))).splitlines()
+    (gap,) = [line for line in lines if not re.fullmatch(r"line \d+", line)]
+    assert (lines[0], lines[-1]) == ("line 0", "line 49999")
+    assert f"({50_001 - len(lines)} lines) cut" in gap
+
+
+@given(st.text("ab\n", min_size=201), st.integers(60, 200))
+def test_a_cut_fits_and_counts_what_is_missing(text, limit):
+    head, cut, tail = re.split(r"\n\[… (\d+) characters.* cut …\]\n", short := shorten(text, limit))
+    assert len(short) <= limit
+    assert head + text[len(head) : len(head) + int(cut)] + tail == text
