@@ -88,6 +88,8 @@ class SchemaReader:
 
         formats = FormatChecker(["date"])
         formats.checks("date-time", raises=ValueError)(_is_rfc_3339)
+        if self._iso_durations:
+            formats.checks("duration")(lambda given: not isinstance(given, str) or given.startswith("P"))
         draft = validator_for(self.schema, Draft202012Validator)
         # The empty registry keeps a reference to a URL from being fetched.
         return draft(self.schema, format_checker=formats, registry=Registry())

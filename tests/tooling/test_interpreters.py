@@ -74,6 +74,8 @@ def test_reads_and_reads_back_later(form, text, value):
         ("Integer", "2.5", "whole number"),
         ("Integer", True, "not a number"),
         *[("Number", text, "not a number") for text in ("nan", "inf", "1,5", "3 apples", "one two", "3-4", "a", "10m")],
+        ("Number", "a million and a half", "not a number"),
+        ("Date", "third Tuesday", "no clear start"),
         ("Number", "1e999", "too large"),
         ("Number", "1" * 5000, "too long"),
         ("Boolean", "maybe", "neither"),
@@ -195,8 +197,8 @@ def test_recognizers_text_cases(data):
             score[verdict(case)] += 1
     print(dict(score))
     assert score.total() == 539
-    assert score["right"] >= 340
-    assert score["wrong"] <= 8
+    assert score["right"] >= 350
+    assert score["wrong"] <= 2
 
 
 def verdict(case):

@@ -109,6 +109,7 @@ def test_the_signature_and_docstring_give_the_schema():
         (list[Literal["a", "b"]], ["A"], ["a"]),
         ("timedelta | None", "90m", timedelta(minutes=90)),
         (int | str, "x", "x"),
+        (int | timedelta, "2 hours", timedelta(hours=2)),
         (set[int], "1, 2", {1, 2}),
         (dict, '{"a": null}', {"a": None}),
         (dict[str, int], {"a": "two"}, {"a": 2}),

@@ -39,6 +39,8 @@ def day(text: str, today: date) -> date | None:
         return (today + relativedelta(months=_STEPS[match[2]])).replace(day=int(match[1]))
     if match := re.fullmatch(rf"(?:end|last day) (?:{_STEP} )?month", text):
         return today + relativedelta(months=_STEPS[match[1] or "this"], day=31)
+    if re.fullmatch(rf"[1-5](?:st|nd|rd|th) {_WEEKDAY}", text):
+        raise Unclear("counts weekdays from no clear start. Give the date")
     if match := re.fullmatch(rf"{_WEEKDAY} (.+)|(.+) {_WEEKDAY}", text):
         found = _calendar_date(match[2] or match[3], today)
         if found and found.weekday() != _NAMES.weekday(match[1] or match[4]):

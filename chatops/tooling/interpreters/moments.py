@@ -20,7 +20,7 @@ _PERIOD = re.compile(rf"\b(?:(this|last) |in |at )?({'|'.join(PERIODS)})\b")
 _ISO = re.compile(
     r"(?!\S+ \d\d:\d\d-)\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d(?::\d\d(?:\.\d+)?)?(?:Z|[-+]\d\d:?\d\d(?::\d\d)?)?)?"
 )
-_MOST_WORDS = 20
+_LONGEST = 120  # every run of words is tried as the time
 
 
 def read_date(text: str, now: datetime) -> date:
@@ -38,7 +38,7 @@ def read_datetime(text: str, now: datetime) -> datetime:
 
 def _read(reader: Callable[[str, datetime], T | None], text: str, now: datetime, kind: str, examples: str) -> T:
     try:
-        if len(text.split()) <= _MOST_WORDS and (value := reader(text.strip(), now)) is not None:
+        if len(text) <= _LONGEST and (value := reader(text.strip(), now)) is not None:
             return value
     except Unclear as unclear:
         raise Refusal(text, str(unclear)) from None

@@ -75,6 +75,8 @@ def _unsigned(text: str) -> Fraction:
         return int(mixed[1] or 0) + Fraction(mixed[2])
     if len(sides := re.split(" over | out of ", text)) == 2:
         return _unsigned(sides[0]) / _unsigned(sides[1])
+    if re.search(r"(?:illion|thousand|dozen) and .*(?:half|quarters?|thirds?|ths?)$|hundred and \w+ dozens?$", text):
+        raise ValueError('"a million and a half" and "a hundred and two dozen" each have two readings')
     if part := _FRACTION.fullmatch(text):
         count = _words(part[2] or "one")
         # "twenty fifth" is an ordinal, and so is a bare "third".
