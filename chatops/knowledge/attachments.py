@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 
 from ..conversation import Attachment
 from ..errors import ChatopsError
+from .apart import read_apart
 from .document import Document, Unreadable
 from .formats import MAX_BYTES, TOO_LARGE, read, read_text, suffix
 
@@ -20,6 +21,7 @@ MAX_CHARACTERS = 24_000
 MAX_IMAGE_BYTES = 5_000_000
 DOWNLOAD_SECONDS = 60
 _IMAGE = re.compile(rb"(?P<png>\x89PNG)|(?P<jpeg>\xff\xd8\xff)|(?P<gif>GIF8[79]a)|(?P<webp>RIFF....WEBP)", re.DOTALL)
+_PARSED = ("pdf", "docx", "html", "htm", "xhtml")
 _BLIND = "it is an image, and this model cannot see images"
 
 Download = Callable[[Attachment, int], Awaitable[bytes]]
@@ -94,8 +96,10 @@ def _read(name: str, media_type: str, data: bytes, sees_images: bool) -> Documen
         raise Unreadable("it is not a PNG, JPEG, GIF or WebP image")
     if not suffix(name):
         name += mimetypes.guess_extension(media_type) or ""
-    # A model reads these as they are, and the question may be about their markup.
-    document = read_text(data) if suffix(name) in ("md", "markdown", "rst") else read(name, data)
+    if suffix(name) in ("md", "markdown", "mdx", "rst"):  # a model reads these as they are
+        document = read_text(data)
+    else:
+        document = read_apart(suffix(name), data) if suffix(name) in _PARSED else read(name, data)
     if not document.text.strip():
         raise Unreadable("it holds no text")
     return document

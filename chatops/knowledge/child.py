@@ -2,17 +2,13 @@
 
 import asyncio
 import json
-import os
-import sys
 import time
 from contextlib import ExitStack, suppress
 from pathlib import Path
 from subprocess import DEVNULL, PIPE
 
 from ..errors import ChatopsError
-
-FILE_SECONDS = 60
-"""The longest that reading one file may take."""
+from .apart import MAX_SECONDS, python_command
 
 
 class Crashed(ChatopsError):
@@ -24,14 +20,13 @@ class Crashed(ChatopsError):
 
 async def run_worker(*arguments: str | Path, bar: str = "") -> None:
     """With `bar`, work that takes a while shows a progress bar of that name. Cancelling it ends the process."""
-    # -P keeps the working folder's own files from being imported.
-    command = (sys.executable, "-P", "-m", f"{__package__}.worker", *map(os.fspath, arguments))
+    command = (*python_command("worker"), *map(str, arguments))
     process = await asyncio.create_subprocess_exec(*command, stdin=PIPE, stdout=PIPE, stderr=DEVNULL)
     assert process.stdin and process.stdout
     path, started, progress = "", time.monotonic(), None
     try:
         with ExitStack() as showing:
-            while line := await asyncio.wait_for(process.stdout.readline(), FILE_SECONDS if path else None):
+            while line := await asyncio.wait_for(process.stdout.readline(), MAX_SECONDS if path else None):
                 if isinstance(report := json.loads(line), str):
                     raise ChatopsError(report)
                 done, total, path = report

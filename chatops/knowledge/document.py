@@ -1,6 +1,6 @@
 """A file of any format, as text under headings."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 from ..errors import ChatopsError
 

@@ -16,7 +16,9 @@ VERSION = 2
 
 _WORDS = "fts5(names, headings, text, content='', tokenize=ascii)"
 _TABLES = f"""
-CREATE TABLE files (id INTEGER PRIMARY KEY, path TEXT UNIQUE, stamp TEXT, problem TEXT, title TEXT, url TEXT, names TEXT);
+CREATE TABLE files (
+    id INTEGER PRIMARY KEY, path TEXT UNIQUE, stamp TEXT, problem TEXT, title TEXT, url TEXT, names TEXT
+);
 CREATE TABLE passages (
     id INTEGER PRIMARY KEY, file INTEGER, digest BLOB, headings TEXT, text TEXT, heading_words TEXT, words TEXT
 );
@@ -29,6 +31,7 @@ CREATE TABLE state (revision INTEGER, passages INTEGER, length REAL);
 INSERT INTO state VALUES (random(), NULL, NULL);
 PRAGMA user_version = {VERSION};
 """
+LISTED = "(SELECT value FROM json_each(?))"
 UNEMBEDDED = "SELECT id FROM passages WHERE digest NOT IN (SELECT digest FROM vectors)"
 
 

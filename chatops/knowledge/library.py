@@ -99,7 +99,7 @@ class Knowledge:
             started = time.monotonic()
             try:
                 await self.ready()
-            except (ChatopsError, sqlite3.DatabaseError) as error:
+            except (ChatopsError, OSError, sqlite3.DatabaseError) as error:
                 log.warning("The knowledge index is not up to date: %s", error)
                 await asyncio.sleep(RETRY_SECONDS)
             # A large folder is looked over less often.
@@ -136,7 +136,7 @@ class Knowledge:
             try:
                 await self._embed()
                 await self._changed.wait()
-            except (ChatopsError, sqlite3.DatabaseError) as error:
+            except (ChatopsError, OSError, sqlite3.DatabaseError) as error:
                 log.warning("Documents are searched by keyword alone for now: %s", error)
                 await asyncio.sleep(60 * RETRY_SECONDS)
 

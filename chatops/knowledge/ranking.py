@@ -8,9 +8,11 @@ from math import log, log10
 from .passages import Passage
 
 # What each sign counts for, beside the BM25 scores of the passage and of its whole document.
-PAIR, SENTENCE, NAMED, MEANING = 0.2, 0.4, 0.3, 0.8
-EARLIER = 0.8
-"""What a word of an earlier question counts for."""
+PAIR, SENTENCE, NAMED, MEANING = 0.2, 0.4, 0.3, 0.6
+# What a synonym and a word of an earlier question count for, beside a word of the question.
+SYNONYM, EARLIER = 0.5, 0.8
+SATURATION = 0.6
+"""BM25's k1. It is low because, in a short passage, a further word of the question says more than a repeated one."""
 
 
 @dataclass(frozen=True)
@@ -23,6 +25,13 @@ class Term:
     telling: bool = False
     code: bool = False
     """Such as an alert's name or an error's number, which nobody types by chance."""
+    synonyms: tuple[str, ...] = ()
+
+    def count(self, stems: str) -> float:
+        return stems.count(self.stems) + SYNONYM * sum(map(stems.count, self.synonyms))
+
+    def is_in(self, stems: str) -> bool:
+        return self.stems in stems or any(map(stems.__contains__, self.synonyms))
 
 
 @dataclass
@@ -39,6 +48,10 @@ class Candidate:
     """The question holds its document's title or file name."""
     similarity: float | None
     score: float = 0
+
+    @property
+    def all_words(self) -> str:
+        return self.names + self.headings + self.words
 
 
 def rarity(passages: int, total: int) -> float:
@@ -67,16 +80,16 @@ def rank(candidates: list[Candidate], terms: Sequence[Term], pairs: Sequence[Ter
 
 def _keyword_score(candidate: Candidate, terms: Sequence[Term], pairs: Sequence[Term]) -> float:
     labels = candidate.names + candidate.headings
-    damping = 1.2 * (0.25 + 0.75 * candidate.length)
+    damping = SATURATION * (0.25 + 0.75 * candidate.length)
 
     def bm25(term: Term) -> float:
-        count = 2 * labels.count(term.stems) + candidate.words.count(term.stems)
-        return term.weight * count * 2.2 / (count + damping)
+        count = 2 * term.count(labels) + term.count(candidate.words)
+        return term.weight * count * (SATURATION + 1) / (count + damping)
 
     # An answer tends to be one sentence with most of the question's words, under headings that have the rest.
-    labelled = sum(term.weight for term in terms if term.stems in labels)
-    others = [term for term in terms if term.stems not in labels and term.stems in candidate.words]
-    sentence = max(sum(term.weight for term in others if term.stems in line) for line in candidate.words.split("\n"))
+    labelled = sum(term.weight for term in terms if term.is_in(labels))
+    others = [term for term in terms if not term.is_in(labels) and term.is_in(candidate.words)]
+    sentence = max(sum(term.weight for term in others if term.is_in(line)) for line in candidate.words.split("\n"))
     score = sum(map(bm25, terms)) + candidate.document_score + PAIR * sum(map(bm25, pairs))
     score += SENTENCE * (labelled + sentence)
     if candidate.named:
@@ -87,7 +100,7 @@ def _keyword_score(candidate: Candidate, terms: Sequence[Term], pairs: Sequence[
 def share(terms: Sequence[Term], stems: str) -> float:
     """How much of the terms' weight the text holds. Of a long question, six terms are enough."""
     enough = sum(sorted((term.weight for term in terms), reverse=True)[:6])
-    return min(1, sum(term.weight for term in terms if term.stems in stems) / (enough or 1))
+    return min(1, sum(term.weight for term in terms if term.is_in(stems)) / (enough or 1))
 
 
 def is_relevant(candidate: Candidate, terms: Sequence[Term], total: int) -> bool:
@@ -95,17 +108,17 @@ def is_relevant(candidate: Candidate, terms: Sequence[Term], total: int) -> bool
     chance = min(log10(total) / 4, 1)
     if (candidate.similarity or 0) > 0.33 + 0.2 * chance and len(terms) > 1:
         return True
-    text = candidate.names + candidate.headings + candidate.words
+    text = candidate.all_words
     telling = [term for term in terms if term.telling]
     if not telling:
         return candidate.named or (len(terms) > 1 and share(terms, candidate.names + candidate.headings) == 1)
-    found, part = [term for term in telling if term.stems in text], share(telling, text)
+    found, part = [term for term in telling if term.is_in(text)], share(telling, text)
     if part == 1 or any(term.code and term.passages <= 20 for term in found):
         return True
-    if candidate.named and any(term.stems in candidate.names for term in found):
+    if candidate.named and any(term.is_in(candidate.names) for term in found):
         return True
     if candidate.similarity is not None and candidate.similarity < 0.1 + 0.25 * chance:
         return False
-    if len(found) == 1 and chance > 0.4 and found[0].stems not in candidate.names:
+    if len(found) == 1 and chance > 0.4 and not found[0].is_in(candidate.names):
         return False
     return part > 0.15 + 0.35 * chance

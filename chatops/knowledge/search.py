@@ -7,7 +7,8 @@ from dataclasses import dataclass
 from pathlib import PurePosixPath
 from typing import TYPE_CHECKING
 
-from .index import any_of
+from .english import SYNONYMS
+from .index import LISTED, any_of
 from .passages import Passage
 from .question import Question, is_telling, subject_of
 from .ranking import EARLIER, Candidate, Term, is_relevant, rank, rarity, share
@@ -48,8 +49,14 @@ class Search:
         telling = [term for term in terms if term.telling]
         if question.is_chatter or (len(telling) > 1 and not any(term.passages for term in telling)):
             return False
-        names_new_subject = any(share(telling, candidate.names) > 0.6 for candidate in found[:3])
-        return question.refers_back or (not names_new_subject and (question.leans or len(telling) < 3))
+        if question.refers_back and sum(len(term.stems.split()) for term in telling) < 2:
+            return True
+        # It has a new subject if its words are a document's title, or lead from a title to all the rest.
+        for candidate in found[:3]:
+            in_title = share(telling, candidate.names)
+            if in_title > 0.6 or (in_title and share(telling, candidate.all_words) == 1):
+                return False
+        return question.leans or len(telling) < 3
 
     def _following(self, question: Question, terms: list[Term], subject: Question) -> list[Candidate]:
         """The passages for the question together with its conversation's subject."""
@@ -59,8 +66,8 @@ class Search:
         if not (self._answers(found, old) or self._answers(found, old + new)):
             return []
         # With no sign in its wording, it follows only if the old subject's document has its words.
-        document = "".join(c.headings + c.words for c in found if c.passage.path == found[0].passage.path)
-        fits = all(term.stems in document for term in terms if term.telling)
+        document = "".join(c.all_words for c in found if c.passage.path == found[0].passage.path)
+        fits = all(term.is_in(document) for term in terms if term.telling)
         return found if question.leans or fits else []
 
     def _answers(self, found: list[Candidate], terms: list[Term]) -> bool:
@@ -82,40 +89,29 @@ class Search:
         return self._terms(Question(" ".join(parts(word))), weight) if phrase and not best.passages else [best]
 
     def _term(self, form: str, weight: float, telling: bool = False, code: bool = False) -> Term:
-        (count,) = self.db.execute("SELECT count(*) FROM passage_words(?)", (any_of([form]),)).fetchone()
-        return Term(f" {form} ", count, weight * rarity(max(count, 1), self._total), telling, code)
+        (count,) = self.db.execute(
+            "SELECT count(*) FROM passage_words(?)", (any_of([form, *SYNONYMS.get(form, ())]),)
+        ).fetchone()
+        synonyms = tuple(f" {other} " for other in SYNONYMS.get(form, ()))
+        return Term(f" {form} ", count, weight * rarity(max(count, 1), self._total), telling, code, synonyms)
 
     def _ranked(self, question: Question, terms: list[Term]) -> list[Candidate]:
-        hidden = json.dumps(list(self.hidden_files))
-        known = sorted((term for term in terms if term.passages), key=lambda term: term.passages)
-        ids, documents = set[int](), {}
-        if known:
-            # Words that most passages have cost the most time, and change the candidates the least.
-            rare = [term for place, term in enumerate(known) if place < 3 or term.passages < self._total / 10]
-            rows = self.db.execute(
-                "SELECT rowid FROM passage_words(?)"
-                " WHERE +rowid NOT IN (SELECT id FROM passages WHERE file IN (SELECT value FROM json_each(?)))"
-                " ORDER BY bm25(passage_words, 2, 2, 1) LIMIT ?",
-                (any_of(term.stems for term in rare), hidden, BY_WORDS),
-            )
-            ids = {row for (row,) in rows}
+        ids = self._by_words(terms)
         similarity = self.vectors and self.vectors.compare(question.text)
         if similarity:
-            ids.update(similarity.nearest(BY_MEANING, self.hidden_files))
+            ids += similarity.nearest(BY_MEANING, self.hidden_files)
         rows = self.db.execute(
             "SELECT passages.id, file, path, title, text, url, names, heading_words, words"
-            " FROM passages JOIN files ON files.id = file WHERE passages.id IN (SELECT value FROM json_each(?))",
-            (json.dumps(list(ids)),),
+            f" FROM passages JOIN files ON files.id = file WHERE passages.id IN {LISTED}",
+            (json.dumps(ids),),
         ).fetchall()
-        files = {row[1]: row[2:4] for row in rows if row[1] not in self.hidden_files}
-        if known:
-            documents = dict(
-                self.db.execute(
-                    "SELECT rowid, -bm25(file_words, 8, 3, 1) FROM file_words(?)"
-                    " WHERE +rowid IN (SELECT value FROM json_each(?))",
-                    (any_of(term.stems for term in known), json.dumps(list(files))),
-                )
+        files = {row[1]: row[2:4] for row in rows}
+        documents = dict(
+            self.db.execute(
+                f"SELECT rowid, -bm25(file_words, 8, 3, 1) FROM file_words(?) WHERE +rowid IN {LISTED}",
+                (_query(terms), json.dumps(list(files))),
             )
+        )
         named = {
             file: question.names(title) or question.names(PurePosixPath(path).stem)
             for file, (path, title) in files.items()
@@ -132,6 +128,20 @@ class Search:
                 similarity=similarity.of(row) if similarity else None,
             )
             for row, file, path, title, text, url, names, headings, words in rows
-            if file in files
         ]
         return rank(candidates, terms, [self._term(pair, 1) for pair in question.pairs])
+
+    def _by_words(self, terms: list[Term]) -> list[int]:
+        known = sorted((term for term in terms if term.passages), key=lambda term: term.passages)
+        # Words that most passages have cost the most time, and change the candidates the least.
+        rare = [term for place, term in enumerate(known) if place < 3 or term.passages < self._total / 10]
+        rows = self.db.execute(
+            f"SELECT rowid FROM passage_words(?) WHERE +rowid NOT IN (SELECT id FROM passages WHERE file IN {LISTED})"
+            " ORDER BY bm25(passage_words, 2, 2, 1) LIMIT ?",
+            (_query(rare or terms), json.dumps(list(self.hidden_files)), BY_WORDS),
+        )
+        return [row for (row,) in rows]
+
+
+def _query(terms: list[Term]) -> str:
+    return any_of(form for term in terms for form in (term.stems, *term.synonyms))

@@ -16,6 +16,7 @@ from filelock import FileLock
 
 from ..errors import ChatopsError
 from . import index
+from .apart import TOO_COSTLY, limit_memory
 from .document import Document, Unreadable
 from .folder import File, scan
 from .formats import MAX_BYTES, read
@@ -23,6 +24,7 @@ from .formats import MAX_BYTES, read
 
 def read_folder(path: Path, folder: Path, rebuild: bool, fatal: list[str]) -> None:
     """Brings the index up to date. `fatal` names the files on which an earlier worker crashed or hung."""
+    limit_memory()
     with FileLock(f"{path}.reading", mode=0o600):
         try:
             if rebuild:
@@ -63,7 +65,7 @@ def _update(path: Path, folder: Path, fatal: list[str]) -> None:
 def _read(name: str, file: File, fatal: bool) -> tuple[Document, str]:
     try:
         if fatal:
-            raise Unreadable("reading it takes too much time or memory")
+            raise Unreadable(TOO_COSTLY)
         with Path(file.location).open("rb") as stream:
             document = read(name, stream.read(MAX_BYTES + 1))
     except Unreadable as error:
@@ -86,7 +88,7 @@ def embed_passages(path: Path) -> None:
             _report(done, len(ids))
             rows = db.execute(
                 "SELECT digest, title, headings, text FROM passages JOIN files ON files.id = file"
-                " WHERE passages.id IN (SELECT value FROM json_each(?))",
+                f" WHERE passages.id IN {index.LISTED}",
                 (json.dumps(ids[done : done + 64]),),
             ).fetchall()
             vectors = embedder.embed([index.meaning(*row[1:]) for row in rows])

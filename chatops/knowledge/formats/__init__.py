@@ -20,7 +20,7 @@ def read(name: str, data: bytes) -> Document:
         raise Unreadable(TOO_LARGE)
     try:
         return _parse(suffix(name), data)
-    except Unreadable:
+    except (Unreadable, MemoryError):
         raise
     except Exception as error:  # parsers raise anything at all on a damaged file
         raise Unreadable(f"it is damaged, or is not a .{suffix(name)} file") from error
@@ -51,9 +51,9 @@ def _parse(kind: str, data: bytes) -> Document:
             from .html import read_html
 
             return read_html(data)
-        case "md" | "markdown" | "mdx" | "mdown":
+        case "md" | "markdown" | "mdx":
             from .markdown import read_markdown as read_markup
-        case "rst" | "rest":
+        case "rst":
             from .rst import read_rst as read_markup
         case "doc" | "rtf" | "odt":
             raise Unreadable(f"the .{kind} format is not read; save it as .docx or PDF")

@@ -19,6 +19,7 @@ def read_markdown(source: str) -> Document:
     fields, body, caveat = _front_matter(source)
     outline, block = Outline(), None
     event: Any
+    value: Any
     for event in pyromark.events(body, options=pyromark.Options.ENABLE_TABLES):
         kind, value = (event, None) if isinstance(event, str) else event.popitem()
         if kind in ("Start", "End"):

@@ -2,7 +2,6 @@
 
 import unicodedata
 from collections import defaultdict
-from threading import Lock
 
 import pypdfium2 as pdfium  # type: ignore[import-untyped]
 
@@ -10,21 +9,17 @@ from ..document import Document, Unreadable
 from .outline import Outline
 
 MAX_PAGES = 2000
-_ONE_AT_A_TIME = Lock()  # PDFium is not thread-safe, even across documents
 
 
 def read_pdf(data: bytes) -> Document:
-    with _ONE_AT_A_TIME:
-        try:
-            pdf = pdfium.PdfDocument(data)
-        except pdfium.PdfiumError as error:
-            if error.err_code in (pdfium.raw.FPDF_ERR_PASSWORD, pdfium.raw.FPDF_ERR_SECURITY):
-                raise Unreadable("it is protected by a password") from None
-            raise
-        try:
+    """PDFium is not thread-safe, so only child processes call this."""
+    try:
+        with pdfium.PdfDocument(data) as pdf:
             return _read(pdf)
-        finally:
-            pdf.close()
+    except pdfium.PdfiumError as error:
+        if error.err_code in (pdfium.raw.FPDF_ERR_PASSWORD, pdfium.raw.FPDF_ERR_SECURITY):
+            raise Unreadable("it is protected by a password") from None
+        raise
 
 
 def _read(pdf: pdfium.PdfDocument) -> Document:

@@ -17,6 +17,7 @@ _SETTINGS = {
     "warning_stream": False,
     "traceback": True,
     "doctitle_xform": False,
+    "initial_header_level": 1,
     "docinfo_xform": False,
     "embed_stylesheet": False,
     "syntax_highlight": "none",

@@ -1,0 +1,79 @@
+import os
+from base64 import b64decode
+
+from chatops.conversation import Attachment
+from chatops.errors import ChatopsError
+from chatops.knowledge.attachments import MAX_CHARACTERS, read_attachments
+from tests.knowledge.files import PNG, docx, pdf, write
+
+
+async def attach(files, sees_images=False, **details):
+    async def download(attachment, limit):
+        if isinstance(content := files[attachment.name], Exception):
+            raise content
+        return content
+
+    return await read_attachments([Attachment(name, "", **details) for name in files], download, sees_images)
+
+
+async def test_documents_and_any_text_are_read():
+    files = {name: "x: é\r\n".encode("utf-16") for name in ("a.LOG", "b.json", "c.yaml", "d.csv", "Dockerfile", "e.md")}
+    attached = await attach(files | {"f.pdf": pdf(["In a PDF"]), "g.docx": docx("In", "Word")})
+    assert dict(attached.texts) == dict.fromkeys(files, "x: é") | {"f.pdf": "In a PDF", "g.docx": "# In\nWord"}
+    assert attached.notices == []
+
+
+async def test_the_media_type_stands_in_for_an_extension():
+    assert (await attach({"scan": pdf(["Text"])}, media_type="application/pdf")).texts == [("scan", "Text")]
+
+
+async def test_long_files_share_the_budget_and_keep_both_ends():
+    log = b"FIRST\n" + b"noise\n" * 50_000 + b"LAST"
+    attached = await attach({"a.log": log, "short.txt": b"whole", "b.log": log})
+    texts = dict(attached.texts)
+    assert MAX_CHARACTERS - 100 < sum(map(len, texts.values())) <= MAX_CHARACTERS
+    assert texts["short.txt"] == "whole"
+    assert texts["a.log"].startswith("FIRST")
+    assert texts["a.log"].endswith("LAST")
+    assert "characters left out" in texts["a.log"]
+    assert [notice.split(" was cut")[0] for notice in attached.notices] == ["a.log", "b.log"]
+
+
+async def test_images_go_only_to_a_model_that_sees():
+    (url,) = (await attach({"graph.jpg": PNG}, sees_images=True)).images
+    assert b64decode(url.removeprefix("data:image/png;base64,")) == PNG
+    for blind in (await attach({"g.png": PNG}), await attach({"g.png": OSError()}, media_type="image/png")):
+        assert blind.images == []
+        assert blind.notices == ["g.png was skipped: it is an image, and this model cannot see images."]
+
+
+async def test_each_skipped_file_is_named_with_its_reason():
+    reasons = {
+        "core.bin": (bytes(500), "not UTF-8"),
+        "empty.txt": (b"", "no text"),
+        "scan.pdf": (pdf(None), "OCR"),
+        "huge.png": (PNG + bytes(5_000_000), "5 MB"),
+        "far.txt": (ChatopsError("It is not on the platform's hosts."), "platform's hosts"),
+        "lost.txt": (OSError("https://files.test/?token=s3cret"), "could not be downloaded"),
+    }
+    attached = await attach({name: content for name, (content, _) in reasons.items()} | {"ok.txt": b"fine"}, True)
+    assert attached.texts == [("ok.txt", "fine")]
+    for notice, (name, (_, reason)) in zip(attached.notices, reasons.items(), strict=True):
+        assert notice.startswith(f"{name} was skipped: ")
+        assert reason in notice
+        assert "s3cret" not in notice
+
+
+async def test_a_parser_that_crashes_takes_only_its_file_with_it(folder):
+    write("site/pypdfium2.py", "import os; os._exit(139)")
+    os.environ["PYTHONPATH"] = str(folder / "site")
+    attached = await attach({"a.pdf": pdf(["Text"]), "b.txt": b"fine"})
+    assert attached.notices == ["a.pdf was skipped: reading it takes too much time or memory."]
+    assert attached.texts == [("b.txt", "fine")]
+
+
+async def test_too_large_and_too_many():
+    assert "20 MB" in (await attach({"a.log": OSError()}, size=10**9)).notices[0]
+    attached = await attach({f"{number}.txt": b"text" for number in range(11)})
+    assert len(attached.texts) == 10
+    assert attached.notices == ["10.txt was skipped: only 10 files of a message are read."]

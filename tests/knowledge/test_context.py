@@ -1,0 +1,27 @@
+from chatops.conversation import Source
+from chatops.knowledge.context import fill
+from chatops.knowledge.passages import Passage
+
+PASSAGES = [
+    Passage("a.md", "A", "first", "https://x.test/a"),
+    Passage("b.md", "B", "second"),
+    Passage("a.md", "A", "third", "https://x.test/a"),
+]
+
+
+def test_passages_are_grouped_under_their_documents():
+    text, sources = fill(PASSAGES, 1000)
+    assert text == "[A (a.md)]\nfirst\n\nthird\n\n[B (b.md)]\nsecond"
+    assert sources == [Source("a.md", "A", "https://x.test/a"), Source("b.md", "B")]
+
+
+def test_only_what_fits_is_a_source():
+    for characters in range(60):
+        text, sources = fill(PASSAGES, characters)
+        assert len(text) <= characters
+        assert [source.path for source in sources] == [path for path in ("a.md", "b.md") if path in text]
+
+
+def test_the_best_passage_is_cut_rather_than_left_out():
+    assert fill([Passage("a.md", "A", "x" * 500)], 100)[0].endswith("xxx…")
+    assert fill([], 100) == ("", [])
