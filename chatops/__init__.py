@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from .tooling.auth import oauth2 as oauth2
     from .tooling.context import Context as Context
     from .tooling.context import File as File
+    from .tooling.interpreters import City as City
     from .tooling.interpreters import Interpreter as Interpreter
     from .tooling.mcp import mcp as mcp
     from .tooling.openapi import openapi as openapi
@@ -23,6 +24,7 @@ if TYPE_CHECKING:
 _HOMES = {
     "Answer": ".say.answer",
     "ChatopsError": ".errors",
+    "City": ".tooling.interpreters",
     "Context": ".tooling.context",
     "File": ".tooling.context",
     "Interpreter": ".tooling.interpreters",

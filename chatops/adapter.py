@@ -3,13 +3,15 @@
 from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, ClassVar, Protocol
+from typing import TYPE_CHECKING, Any, ClassVar, Protocol
 
 from .conversation import Attachment, Card, Ending, Incoming, Person, Place, Room
 from .errors import ChatopsError
 from .settings import Settings
 
 if TYPE_CHECKING:
+    from asyncio import Future
+
     from aiohttp.web import AbstractRouteDef
 
     from .delivery.budget import Budget
@@ -25,6 +27,10 @@ class Inbox(Protocol):
         """Takes a message whose text its author has changed."""
 
     async def deleted(self, channel: str, message_id: str) -> None: ...
+
+    async def call(self, message: Incoming, slots: dict[str, Any], results: object) -> "Future[None]":
+        """Takes a workflow's question, with its memory for the template and the results of the calls that it was
+        handed. Raises ValueError if those do not match. The future is done once the turn has ended or paused."""
 
     async def idle(self) -> None:
         """Waits until no turn is running or queued, for an adapter that serves one person."""

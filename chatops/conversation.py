@@ -103,5 +103,5 @@ class Ending:
 
     answer: Answer = field(default_factory=Answer)
     sources: list[Source] = field(default_factory=list)
-    failed: bool = False
-    """The last notice says what went wrong."""
+    failed: Literal["error", "limit", "forbidden"] | None = None
+    """If so, the last notice says what went wrong."""

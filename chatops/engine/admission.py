@@ -15,7 +15,7 @@ class Admission:
         """Per person, least recently heard first: each message of the last minute, its time, and whether it got in."""
 
     def sort(self, turn: Turn, waiting: int) -> Kind:
-        command = _COMMANDS.get(turn.text.strip().rstrip(".!").lower()) if len(turn.text) < 20 else None
+        command = _COMMANDS.get(turn.text.strip().rstrip(".!").lower()) if turn.slots is None else None
         if command == "stop":
             return command
         if refusal := self._too_fast(turn):

@@ -9,6 +9,7 @@ from ..store.turn import Turn
 from .admission import LONGEST_MESSAGE
 from .asker import Asker
 from .gate import Gate
+from .spending import cap_reached
 from .withdrawal import erase, withdraw
 
 if TYPE_CHECKING:
@@ -36,9 +37,11 @@ async def obey(bot: "Bot", turn: Turn, asker: Asker) -> str:
     return "Ask me a question, or say `help` to see what I can do."
 
 
-def refusal(bot: "Bot", turn: Turn, asker: Asker) -> str | None:
+async def refusal(bot: "Bot", turn: Turn, asker: Asker) -> str | None:
     if not asker.allowed:
         return "You are not allowed to use this bot here."
+    if turn.kind == "ask" and not turn.progress:
+        return await cap_reached(bot.settings, bot.database, turn)
     return {
         "too long": f"That message is too long: the limit is {LONGEST_MESSAGE:,} characters. Attach it as a file.",
         "too fast": f"That is more than the limit of {bot.settings.turns_per_minute} messages a minute. "

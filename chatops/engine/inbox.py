@@ -1,6 +1,7 @@
 """Stores what adapters hear, and queues what is said to the bot."""
 
 import time
+from asyncio import Future
 from dataclasses import asdict, replace
 from typing import TYPE_CHECKING, Any
 
@@ -11,6 +12,7 @@ from ..store import memory, turns
 from ..store.turn import Turn, addressed_to, ended
 from . import approvals
 from .admission import LONGEST_MESSAGE, Admission
+from .handover import take_request
 from .withdrawal import erase, withdraw
 
 if TYPE_CHECKING:
@@ -52,6 +54,9 @@ class Inbox:
 
     async def pressed(self, card_id: str, approve: bool, user: str, channel: str) -> str | None:
         return await approvals.press(self._bot, card_id, approve, user, channel)
+
+    async def call(self, message: Incoming, slots: dict[str, Any], results: object) -> Future[None]:
+        return await take_request(self._bot, message, slots, results)
 
     async def idle(self) -> None:
         await self._bot.local_queue.idle()
@@ -106,6 +111,8 @@ class Inbox:
             if not follows_up:
                 return heard
         kind = self._admission.sort(heard, self._bot.queue.waiting)
+        if kind == "ignored" and heard.slots is not None:  # a request gets a response every time
+            kind = "too fast"
         if kind == "ignored":
             return replace(heard, kind=kind, **ended("closed", heard.received))
         return replace(

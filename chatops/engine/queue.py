@@ -41,8 +41,7 @@ class LocalQueue:
         self._database, self._run, self._stop = database, run, stop
         self._slots = asyncio.Semaphore(in_flight)
         self._lanes: dict[str, deque[int]] = {}
-        self._workers: set[asyncio.Task[None]] = set()
-        self._done: dict[int, asyncio.Event] = {}
+        self._workers: dict[asyncio.Task[None], tuple[str, str]] = {}
         self.waiting = 0
 
     async def submit(self, store: Work[Turn | None]) -> Turn | None:
@@ -58,10 +57,10 @@ class LocalQueue:
             if turn.state != "paused":
                 self._add(turn)
 
-    async def settled(self, turn: Turn) -> None:
-        """Waits until the turn, which must be queued here, has ended or paused."""
-        if done := self._done.get(turn.id):
-            await done.wait()
+    async def settled(self, channel: str, thread: str) -> None:
+        """Waits until no turn of that thread is queued or running here."""
+        while workers := [worker for worker, place in self._workers.items() if place == (channel, thread)]:
+            await asyncio.wait(workers)
 
     async def idle(self) -> None:
         while self._workers:
@@ -75,12 +74,11 @@ class LocalQueue:
 
     def _add(self, turn: Turn) -> None:
         self.waiting += 1
-        self._done[turn.id] = asyncio.Event()
         if turn.lock not in self._lanes:
             self._lanes[turn.lock] = deque()
             worker = asyncio.create_task(self._work(turn.lock, urgent=turn.detached and turn.kind != "ask"))
-            self._workers.add(worker)
-            worker.add_done_callback(self._workers.discard)
+            self._workers[worker] = turn.channel, turn.thread
+            worker.add_done_callback(self._workers.__delitem__)
         self._lanes[turn.lock].append(turn.id)
 
     async def _work(self, lock: str, urgent: bool) -> None:
@@ -90,14 +88,9 @@ class LocalQueue:
                 # `stop` and refusals must get through a bot that is full.
                 async with nullcontext() if urgent else self._slots:
                     self.waiting -= 1
-                    done = self._done[turn_id := lane.popleft()]
                     try:
-                        await self._run(turn_id)
+                        await self._run(lane.popleft())
                     except Exception:
                         log.exception("The turn stays unfinished until the next start.")
-                    finally:
-                        done.set()
-                        if self._done.get(turn_id) is done:  # it may have been queued again
-                            del self._done[turn_id]
         finally:
             del self._lanes[lock]

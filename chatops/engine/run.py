@@ -26,7 +26,6 @@ from .asker import Asker, identify
 from .recall import recall
 from .report import Report, Result
 from .rights import members
-from .spending import check_caps
 from .warden import Warden
 from .withdrawal import withdraw
 
@@ -84,7 +83,7 @@ class Run:
         if not whole:
             return "failed" if self.ending.failed else "stopped"
         if self.turn.kind != "ask":
-            return "refused" if self.ending.failed or self.turn.kind == "ignored" else "command"
+            return "refused" if self.turn.kind == "ignored" else "command"
         return "paused" if paused else "command" if self._handed_on else "answered"
 
     async def go_private(self) -> None:
@@ -108,9 +107,9 @@ class Run:
             turn.kind = "ignored"
             return
         self._asker, turn.name = asker, asker.name
-        if refusal := commands.refusal(bot, turn, asker):
-            turn.kind = turn.kind if asker.allowed else "ignored"
-            self.ending.failed = True
+        if refusal := await commands.refusal(bot, turn, asker):
+            turn.kind = "ignored"
+            self.ending.failed = "limit" if asker.allowed else "forbidden"
             self.ending.answer.notices.append(refusal)
         elif turn.kind != "ask":
             self._say(await commands.obey(bot, turn, asker))
@@ -119,8 +118,6 @@ class Run:
 
     async def _ask_model(self, asker: Asker) -> None:
         bot, turn, answer = self.bot, self.turn, self.ending.answer
-        if not turn.progress:
-            await check_caps(bot.settings, bot.database, turn)
         recalled = await recall(bot, turn, asker)
         answer.notices += recalled.notices
         progress = turn.progress = turn.progress or begin(turn.text)
@@ -145,7 +142,9 @@ class Run:
         if meaning == "value":
 
             def hand_on(connection: Connection) -> Turn | None:
-                resumed = turns.requeue(connection, asking, private=turn.private, **addressed_to(turn.place))
+                resumed = turns.requeue(
+                    connection, asking, private=turn.private, slots=turn.slots, **addressed_to(turn.place)
+                )
                 if resumed:
                     turns.change(connection, turn, **ended("closed", time.time()))
                 return resumed
@@ -181,7 +180,7 @@ class Run:
                 self.bot.model_trouble = problem, time.monotonic()
         except Exception:
             log.exception(problem := "Something went wrong on my side.")
-        self.ending.failed = True
+        self.ending.failed = "error"
         self.ending.answer.notices.append(f"{problem} (turn {self.turn.id})")
         return False
 

@@ -47,8 +47,8 @@ def check_prices(settings: Settings, profiles: Iterable[Profile]) -> None:
                 )
 
 
-async def check_caps(settings: Settings, database: Database, turn: Turn) -> None:
-    """Raises if a cap is reached. Answers in flight finish, so a cap can be passed by that much."""
+async def cap_reached(settings: Settings, database: Database, turn: Turn) -> str | None:
+    """The refusal, if so. Answers in flight finish, so a cap can be passed by that much."""
     caps = [
         ("Your", settings.daily_tokens_per_person, settings.daily_cost_per_person, {"user": turn.user}),
         (
@@ -64,4 +64,5 @@ async def check_caps(settings: Settings, database: Database, turn: Turn) -> None
             rows = await database.read(partial(usage.by_model, day=usage.today(), scope=scope))
             priced = (total_cost(settings, [row]) or 0 for row in rows)
             if (tokens and sum(row.tokens for row in rows) >= tokens) or (dollars and sum(priced) >= dollars):
-                raise ChatopsError(f"{whose} daily spending cap is reached. It resets at midnight UTC.")
+                return f"{whose} daily spending cap is reached. It resets at midnight UTC."
+    return None

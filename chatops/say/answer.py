@@ -14,6 +14,8 @@ class Answer:
     """Each call, as {"id", "name", "arguments"}."""
     responses: list[dict[str, Any]] = field(default_factory=list)
     """Each finished call, as {"id", "name", "result"}."""
+    tool_calls: list[dict[str, Any]] = field(default_factory=list)
+    """The requests whose results the caller's workflow must now supply."""
     finish_reason: str | None = None
     """"stop"; "length" if it was cut short; "tool_calls" if a call waits; or another reason of the model's."""
     notices: list[str] = field(default_factory=list)

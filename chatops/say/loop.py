@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from ..model.contract import Completion, ContextFull, Message, Model, ModelError, Prompt
 from ..settings import Profile
+from . import workflow
 from .answer import Answer
 from .calls import Calls
 from .chunker import Chunker
@@ -57,6 +58,7 @@ class Loop:
                 yield piece
             progress["pause"], progress["shown"] = pause, len(rounds)
             self.answer.finish_reason = "tool_calls"
+            self.answer.tool_calls = workflow.tool_calls(progress) if pause["kind"] == "workflow" else []
         finally:
             self._sum_up()
 

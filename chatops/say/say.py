@@ -10,7 +10,6 @@ from ..model.contract import Message
 from ..redaction import Redactor, secrets_of
 from ..settings import Profile, Settings, load_settings
 from ..settings.schema import TEMPLATE
-from ..tooling.running import shorten
 from ..tooling.tool import Tool
 from ..tooling.toolset import ToolSet, gather_tools
 from . import paths, router, template, workflow
@@ -18,7 +17,7 @@ from .answer import Answer
 from .calls import Calls
 from .history import cut
 from .loop import Loop
-from .progress import Progress, as_history, begin, cut_off, end, paused_call
+from .progress import Progress, as_history, begin, cut_off, paused_call
 from .supervisor import Supervisor
 from .toolbox import Offer, Toolbox
 
@@ -83,8 +82,8 @@ class Say:
         self._clear_handover(memory)
         if "pause" not in progress:
             self._archive(state)
-        elif progress["pause"]["kind"] == "workflow":
-            paths.put(memory, self._calls_path, workflow.tool_calls(progress))
+        elif answer.tool_calls:
+            paths.put(memory, self._calls_path, answer.tool_calls)
         else:
             progress.pop("handed", None)
 
@@ -114,11 +113,6 @@ class Say:
         tool = (await self.toolbox()).by_name.get(paused_call(progress)["name"])
         return router.read_reply(progress, tool, text, now) if tool else "new subject"
 
-    def take_results(self, progress: Progress | None, results: object) -> None:
-        """Raises ValueError, and changes nothing, unless the results match the calls one to one."""
-        for call, result in workflow.match_results(progress, results, self._results_path):
-            end(call, "ok", shorten(self._redactor.redact(result)))
-
     def _question(self, slots: dict[str, Any], supervisor: Supervisor) -> Message:
         slots |= {slot: getattr(self.profile, slot) for slot in _SLOTS if slots.get(slot) is None}
         chosen = (self.profile.template == TEMPLATE and self.model.template) or self.profile.template
@@ -139,7 +133,7 @@ class Say:
             meaning = await self.read_reply(progress, query, datetime.now(Supervisor.context.timezone))
         elif meaning == "same turn" or not workflow.handed_over(progress):
             results = paths.get(memory, self._results_path)
-            self.take_results(progress, [] if results is None else results)
+            workflow.take_results(progress, [] if results is None else results, self._results_path, self._redactor)
         memory["_say"], state["query"] = state, query
         if meaning in ("new subject", "cancel"):
             self._clear_handover(memory)

@@ -3,7 +3,9 @@
 import json
 from typing import Any
 
-from .progress import Call, Progress, calls, request
+from ..redaction import Redactor
+from ..tooling.running import shorten
+from .progress import Call, Progress, calls, end, request
 
 
 def handed_over(progress: Progress | None) -> list[Call]:
@@ -17,8 +19,8 @@ def tool_calls(progress: Progress) -> list[dict[str, Any]]:
     return copy
 
 
-def match_results(progress: Progress | None, results: object, path: str) -> list[tuple[Call, str]]:
-    """Pairs each call with its result as text. Raises ValueError unless they match one to one."""
+def take_results(progress: Progress | None, results: object, path: str, redactor: Redactor) -> list[Call]:
+    """Ends the calls, and returns them. Raises ValueError, and changes nothing, unless results match one to one."""
     if not isinstance(results, list):
         raise ValueError(f'{path} must be a list of {{"id", "result"}} objects.')
     expected = {call["id"]: call for call in handed_over(progress)}
@@ -37,4 +39,6 @@ def match_results(progress: Progress | None, results: object, path: str) -> list
         texts[call_id] = result if isinstance(result, str) else json.dumps(result, ensure_ascii=False, default=str)
     if missing := [call_id for call_id in expected if call_id not in texts]:
         raise ValueError(f"{path} lacks a result for {', '.join(map(repr, missing))}.")
-    return [(call, texts[call_id]) for call_id, call in expected.items()]
+    for call_id, call in expected.items():
+        end(call, "ok", shorten(redactor.redact(texts[call_id])))
+    return list(expected.values())

@@ -135,6 +135,10 @@ def in_channel(channel: str) -> ColumnElement[bool]:
     return _c.channel == channel
 
 
+def in_thread(channel: str, thread: str) -> ColumnElement[bool]:
+    return in_channel(channel) & (_c.thread == thread)
+
+
 def conversation_of(forget: Turn) -> ColumnElement[bool]:
     """What `forget` means: its thread, or outside any thread, every thread in which its author asked something."""
     threads = _c.thread == forget.thread

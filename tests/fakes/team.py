@@ -57,6 +57,7 @@ class Team:
         self.platform, self.model = platform, model
         self.bot = self.process = None
         self._running = AsyncExitStack()
+        self._port = free_port()
 
     def configure(self, tools=None, toml=None, **settings):
         """Keywords are `CHATOPS_*` settings."""
@@ -64,7 +65,7 @@ class Team:
             write_tools(tools)
         if toml:
             Path("chatops.toml").write_text(textwrap.dedent(toml))
-        port = free_port()
+        port = self._port
         os.environ.update({f"CHATOPS_{name.upper()}": str(value) for name, value in settings.items()})
         os.environ.update(self.model.environment() | self.platform.environment(), HOST="127.0.0.1", PORT=str(port))
         self.url = self.platform.bot_url = f"http://127.0.0.1:{port}"

@@ -1,0 +1,1 @@
+"""The HTTP API, through which a workflow engine uses the Say block."""
