@@ -60,8 +60,10 @@ async def exchange(
     started = time.monotonic()
     response = await _post(hosted, body, patience)
     events, watchdog = Events(), _Watchdog(response, started + patience, hosted.silence_timeout)
+    # The decoding layer costs a tenth of each token's time, even with nothing to decode.
+    received: Any = response.aiter_bytes() if "content-encoding" in response.headers else response.stream
     try:
-        async with aclosing(response.aiter_bytes()) as received:
+        async with aclosing(aiter(received)) as received:
             async for data in received:
                 if events.done:
                     continue

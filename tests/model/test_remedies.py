@@ -20,6 +20,13 @@ def test_the_choosing_step_sees_no_prose_and_no_results():
     assert chosen.messages == [user("Weather?"), call | {"content": ""}, user("And Rome?")]
 
 
+def test_the_answering_step_sees_no_calls_and_only_this_turns_results():
+    earlier = [user("Oslo?"), *called("get_weather", "{}", "snow"), {"role": "assistant", "content": "Snowing."}]
+    *history, last = remedies.answering(prompt(*earlier, user("Rome?"), *called("get_weather", "{}", "sun"))).messages
+    assert history == [earlier[0], earlier[-1]]
+    assert last["content"].startswith("Rome?\n\nThe tools returned:\nsun\nAnswer")
+
+
 def test_an_invented_value_is_dropped():
     def kept(location, question):
         call = RawCall("1", "get_weather", f'{{"location":"{location}","unit":"celsius"}}')

@@ -58,15 +58,16 @@ class EmbeddedModel(Model):
     async def _respond(self, serving: Serving, prompt: Prompt, completion: Completion) -> AsyncGenerator[str, None]:
         model, choice = self._endpoint(serving), Completion()
         if serving.chooses_apart and prompt.messages[-1]["role"] == "tool":
-            prompt = replace(prompt, tools=())
+            prompt = replace(prompt, tools=())  # one round of calls for each question
         if prompt.tools:
             prompt = replace(prompt, tools=await asyncio.to_thread(remedies.relevant_tools, prompt))
-        if prompt.tools and serving.chooses_apart:
-            await _choose(model, remedies.choosing(prompt), choice)
+        if serving.chooses_apart:
+            if prompt.tools:
+                await _choose(model, remedies.choosing(prompt), choice)
             if calls := remedies.grounded(choice.calls, prompt):
                 vars(completion).update(vars(choice), calls=calls)
                 return
-            prompt = replace(prompt, tools=())
+            prompt = remedies.answering(prompt)
         async with aclosing(model.stream(prompt, completion)) as chunks:
             async for chunk in chunks:
                 yield chunk

@@ -37,15 +37,7 @@ CHAT_TEMPLATE = r"""
   {{- '{"name": "func_name2", "arguments": {"argument1": "value1"}}]</tool_call><|im_end|>\n' -}}
 {%- endif -%}
 {%- for message in messages -%}
-  {%- if message.role == 'tool' -%}
-    {%- if loop.first or messages[loop.index0 - 1].role != 'tool' -%}
-      {{- '<|im_start|>user\nThe tools returned:\n' -}}
-    {%- endif -%}
-    {{- message.content + '\n' -}}
-    {%- if loop.last or messages[loop.index0 + 1].role != 'tool' -%}
-      {{- 'Answer my question in plain sentences, using every one of these results.<|im_end|>\n' -}}
-    {%- endif -%}
-  {%- elif message.tool_calls -%}
+  {%- if message.tool_calls -%}
     {{- '<|im_start|>assistant\n<tool_call>[' -}}
     {%- for call in message.tool_calls -%}
       {{- '{"name": "' + call.function.name + '", "arguments": ' + (call.function.arguments | tojson) + '}' -}}
@@ -112,6 +104,23 @@ def choosing(prompt: Prompt) -> Prompt:
             question = None
     messages.append({"role": "user", "content": prompt.query})
     return replace(prompt, messages=messages, max_tokens=CALL_TOKENS)
+
+
+def answering(prompt: Prompt) -> Prompt:
+    """No tools and no calls, which it would imitate. This turn's results join the question."""
+    messages: list[Message] = []
+    results: list[str] = []
+    for message in prompt.messages:
+        if message["role"] == "tool":
+            results.append(text_of(message))
+        elif not message.get("tool_calls"):
+            messages.append(message)
+            results = []
+    if results:
+        request = "Answer my question in plain sentences, using every one of these results."
+        content = "\n".join([text_of(messages.pop()), "", "The tools returned:", *results, request])
+        messages.append({"role": "user", "content": content})
+    return replace(prompt, messages=messages, tools=())
 
 
 def grounded(calls: list[RawCall], prompt: Prompt) -> list[RawCall]:
