@@ -99,3 +99,39 @@ usage = Table(
     Column("output_tokens", BigInteger, nullable=False),
     Column("cached_tokens", BigInteger, nullable=False),
 )
+
+triggers = Table(
+    "triggers",
+    metadata,
+    Column("name", Text, primary_key=True),
+    Column("holder", Text),
+    Column("held_until", Double, nullable=False),
+    Column("recent", _Json),
+)
+
+alerts = Table(
+    "alerts",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("hook", Text, nullable=False),
+    Column("key", Text),
+    Column("name", Text, nullable=False),
+    Column("summary", Text, nullable=False),
+    Column("details", Text, nullable=False),
+    Column("link", Text, nullable=False),
+    Column("started", Double, nullable=False),
+    Column("resolved", Boolean, nullable=False),
+    Column("seen", Double, nullable=False),
+    Column("thread", Text),
+    Column("place", _Json),
+    UniqueConstraint("hook", "key", name="alerts_once"),
+    Index("alerts_in_thread", "hook", "thread"),
+    sqlite_autoincrement=True,
+)
+
+schedule_runs = Table(
+    "schedule_runs",
+    metadata,
+    Column("name", Text, primary_key=True),
+    Column("due", Double, primary_key=True),
+)

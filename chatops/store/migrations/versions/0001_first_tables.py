@@ -86,3 +86,36 @@ def upgrade() -> None:
         sa.Column("cached_tokens", sa.BigInteger(), nullable=False),
         sa.PrimaryKeyConstraint("day", "user", "channel", "model"),
     )
+    op.create_table(
+        "triggers",
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("holder", sa.Text()),
+        sa.Column("held_until", sa.Double(), nullable=False),
+        sa.Column("recent", sa.JSON()),
+        sa.PrimaryKeyConstraint("name"),
+    )
+    op.create_table(
+        "alerts",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("hook", sa.Text(), nullable=False),
+        sa.Column("key", sa.Text()),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("summary", sa.Text(), nullable=False),
+        sa.Column("details", sa.Text(), nullable=False),
+        sa.Column("link", sa.Text(), nullable=False),
+        sa.Column("started", sa.Double(), nullable=False),
+        sa.Column("resolved", sa.Boolean(), nullable=False),
+        sa.Column("seen", sa.Double(), nullable=False),
+        sa.Column("thread", sa.Text()),
+        sa.Column("place", sa.JSON()),
+        sa.PrimaryKeyConstraint("id"),
+        sa.UniqueConstraint("hook", "key", name="alerts_once"),
+        sqlite_autoincrement=True,
+    )
+    op.create_index("alerts_in_thread", "alerts", ["hook", "thread"], unique=False)
+    op.create_table(
+        "schedule_runs",
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("due", sa.Double(), nullable=False),
+        sa.PrimaryKeyConstraint("name", "due"),
+    )
