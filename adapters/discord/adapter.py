@@ -142,8 +142,9 @@ class Discord(PacedAdapter):
         found: list[Json] = []
         if place.thread and place.thread not in (place.address.get("message"), place.address.get("interaction")):
             with suppress(Refused):
-                if root := await self._directory.get(f"/channels/{bare(place.channel)}/messages/{place.thread}"):
-                    found.append(root)
+                root = f"/channels/{bare(place.channel)}/messages/{place.thread}"
+                if events.snowflake_time(place.thread) >= int(since):
+                    found += filter(None, [await self._directory.get(root)])
             if place.thread == place.address.get("channel"):
                 with suppress(Refused):
                     found += await self._directory.history(place.thread, since)

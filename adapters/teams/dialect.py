@@ -22,14 +22,10 @@ def escape(text: str) -> str:
     return _MARKUP.sub(_escaped, html.escape(text, quote=False))
 
 
-def escape_code(text: str) -> str:
-    return re.sub("(?<=``)`", "\u200b`", text)
-
-
 def link(label: str, url: str) -> str:
     if not url.startswith(("http://", "https://", "mailto:")):
         return label if label == escape(url) or not url else f"{label} ({escape(url)})"
     return f"[{label}]({quote(url, safe='%/:?#@!$&+,;=')})"
 
 
-DIALECT = Dialect(40_000, "utf-16", escape, escape_code, link, fence_languages=False)
+DIALECT = Dialect(40_000, "utf-16", escape, escape_code=str, link=link, fence_languages=False)

@@ -1,6 +1,6 @@
 import pytest
-from chatops.adapters.discord.adapter import Discord
 
+from chatops.adapters.discord.adapter import Discord
 from tests.fakes.discord import FakeDiscord
 from tests.fakes.inbox import bots
 

@@ -1,7 +1,7 @@
 import pytest
-from chatops.adapters.discord.manifest import manifest
 from yarl import URL
 
+from chatops.adapters.discord.manifest import manifest
 from chatops.errors import ChatopsError
 from chatops.settings import Settings
 from tests.fakes.discord_api import BOT, GUILD

@@ -1,0 +1,124 @@
+"""Microsoft Teams, as the engine sees it."""
+
+import asyncio
+from collections.abc import Sequence
+from functools import partial
+from typing import TYPE_CHECKING
+
+from aiohttp import web
+from yarl import URL
+
+from chatops.adapter import Inbox, Reply, Trail
+from chatops.conversation import Attachment, Incoming, Person, Place, Room
+from chatops.delivery.budget import Budget
+from chatops.delivery.paced import PacedAdapter
+from chatops.download import download
+from chatops.errors import ChatopsError
+from chatops.settings import Settings
+
+from .connector import Connector, Refused
+from .dialect import escape
+from .directory import Directory
+from .places import PREFIX, has_threads
+from .verifier import Verifier
+from .writer import TeamsWriter
+
+if TYPE_CHECKING:
+    from .endpoint import Endpoint
+
+_FILE_HOSTS = (".sharepoint.com", ".sharepoint.us", ".sharepoint-mil.us", ".asm.skype.com")
+
+
+class Teams(PacedAdapter):
+    name = "teams"
+
+    def __init__(self, settings: Settings, inbox: Inbox, budget: Budget) -> None:
+        super().__init__(settings, inbox, budget)
+        self._connector = Connector(settings)
+        self._directory = Directory(self._connector)
+        self._verifier = Verifier(settings.teams_openid_metadata_url, self._connector.app, self._connector.tenant)
+        self.writer = TeamsWriter(self._connector, self._directory)
+        self._endpoint: Endpoint | None = None
+        self._listening = False
+
+    async def start(self) -> None:
+        await self._connector.authorization()
+
+    async def listen(self) -> None:
+        from .endpoint import Endpoint
+
+        self._verifier.refresh()
+        self._endpoint = Endpoint(self.inbox, self._verifier, self._connector, self._directory, self._tell)
+        self._listening = True
+
+    async def stop_listening(self) -> None:
+        self._listening = False
+
+    async def close(self) -> None:
+        await self._verifier.close()
+        if self._endpoint and self._endpoint.in_flight:
+            await asyncio.wait(self._endpoint.in_flight, timeout=2)
+        await super().close()
+
+    def routes(self) -> Sequence[web.AbstractRouteDef]:
+        return [web.post("/api/messages", self._serve)]
+
+    async def _serve(self, request: web.Request) -> web.Response:
+        return await self._endpoint.serve(request) if self._endpoint and self._listening else web.Response(status=503)
+
+    def trouble(self) -> str | None:
+        return self._connector.trouble() or self._verifier.trouble
+
+    async def diagnose(self) -> list[str]:
+        await self._verifier.refresh()
+        return [self._verifier.trouble] if self._verifier.trouble else []
+
+    def reply(self, place: Place, trail: Trail) -> Reply:
+        self._directory.learn(place)  # the look-ups for its turn come next, perhaps in a process that heard nothing
+        return super().reply(place, trail)
+
+    def thread_under(self, place: Place, message_id: str) -> Place:
+        thread = message_id if has_threads(place.channel) else ""
+        return Place(place.channel, thread, address={"service": self._connector.service(place)})
+
+    async def person(self, user: str) -> Person | None:
+        return await self._directory.person(user)
+
+    async def room(self, channel: str) -> Room:
+        return await self._directory.room(channel)
+
+    async def is_member(self, user: str, group: str) -> bool:
+        """Entra's groups are beyond a bot's token, so a role lists people."""
+        return user.lower() == group.lower()
+
+    async def read_thread(self, place: Place, since: float) -> Sequence[Incoming]:
+        heard = self._endpoint.overheard.get((place.channel, place.thread), {}) if self._endpoint else {}
+        return sorted((message for message in heard.values() if message.at > since), key=lambda message: message.at)
+
+    async def download(self, attachment: Attachment, limit: int) -> bytes:
+        def allowed(url: URL) -> bool:
+            return self._connector.serves(url) or (url.scheme == "https" and (url.host or "").endswith(_FILE_HOSTS))
+
+        # A pasted image is kept by the connector, which wants the token. A file's address is signed instead.
+        url = URL(attachment.url)
+        pasted = self._connector.serves(url) and "/v3/attachments/" in url.path
+        return await download(attachment.url, limit, allowed, await self._connector.authorization() if pasted else None)
+
+    async def in_private(self, place: Place, user: str) -> Place:
+        if place.direct:
+            return place
+        self._directory.learn(place)
+        tenant = self._connector.tenant
+        wanted = {"bot": {"id": f"28:{self._connector.app}"}, "members": [{"id": self._directory.account(user)}]}
+        body = wanted | {"isGroup": False, "tenantId": tenant, "channelData": {"tenant": {"id": tenant}}}
+        try:
+            opening = partial(self._connector.request, "POST", place, "conversations", body=body)
+            chat = (await self._courier.insist(self.writer.limits(place, "post"), opening, patience=10))["id"]
+        except Refused:
+            raise ChatopsError("I cannot open a personal chat with you. Add me in Teams, and ask there.") from None
+        speaker = {key: place.address[key] for key in ("user", "account", "name", "timezone") if key in place.address}
+        return Place(PREFIX + chat, direct=True, address={"service": self._connector.service(place)} | speaker)
+
+    async def _tell(self, place: Place, user: str, sentence: str) -> None:
+        chat = await self.in_private(place, user)
+        await self._courier.insist(self.writer.limits(chat, "post"), partial(self.writer.post, chat, escape(sentence)))

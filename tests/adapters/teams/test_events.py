@@ -1,0 +1,99 @@
+import json
+
+import pytest
+
+from chatops.conversation import Attachment, Person, Room
+from chatops.errors import ChatopsError
+from tests.fakes.teams_api import CARD, TENANT
+
+
+async def test_a_mention_loses_only_itself(teams, bot):
+    sent, heard = await bot.hear("show the deploy log where a < b && /x?a=1&copy=2")
+    assert heard.text == "show the deploy log where a < b && /x?a=1&copy=2"
+    assert (heard.to, heard.user, heard.attachments) == ("bot", teams.user_id("ann"), ())
+    assert (heard.place.channel, heard.place.thread) == (teams.channel_id("ops"), sent.id)
+    _, reply = await bot.hear("and?", thread=sent, mention=False)
+    assert (reply.to, reply.place.thread) == ("thread", sent.id)
+
+
+async def test_only_an_entity_makes_a_mention(teams, bot):
+    sent = await teams.say("hello")
+    bob = {"type": "mention", "text": "<at>deploy</at>", "mentioned": {"id": "29:bob", "name": "deploy"}}
+    await teams.deliver(sent.event | {"entities": [bob]})
+    assert (bot.inbox.received[-1].to, bot.inbox.received[-1].text) == ("others", "@deploy hello")
+
+
+async def test_chats_have_no_threads(teams, bot):
+    for channel in (None, "group"):
+        sent, heard = await bot.hear("hello", channel=channel)
+        assert (heard.place.thread, heard.place.direct, heard.to) == ("", channel is None, "bot")
+        await bot.writer.working(heard.place, True)
+        await bot.answer(heard.place, "Hi.")
+        assert teams.replies(sent)[0].text == "Hi." and teams.typing[-1] == sent.thread
+
+
+async def test_edits_deletions_and_alerts_shape_the_thread(teams, bot):
+    body = [{"type": "TextBlock", "text": "Disk"}, {"type": "FactSet", "facts": [{"title": "db-2", "value": "97%"}]}]
+    alert = await teams.say(
+        "", "grafana", mention=False, bot=True, cards=[{"contentType": CARD, "content": {"body": body}}]
+    )
+    first, second = [await teams.say(text, thread=alert, mention=False) for text in ("lookin", "oops")]
+    await teams.edit(first, "looking", mention=False)
+    await teams.delete(second)
+    _, heard = await bot.hear("what is this?", thread=alert)
+    assert [(m.text, m.from_bot) for m in await bot.adapter.read_thread(heard.place, 0)] == [
+        ("Disk\ndb-2\n97%", True),
+        ("looking", False),
+    ]
+    assert [(edit.id, edit.text) for edit in bot.inbox.edits] == [(first.id, "looking")]
+    assert bot.inbox.deletions == [(teams.channel_id("ops"), second.id)]
+    assert await bot.adapter.read_channel(heard.place, 0) is None
+
+
+async def test_what_is_not_stored_is_not_acknowledged(teams, bot):
+    sent = await teams.say("hello")
+    bot.inbox.failure = ChatopsError("The disk is full.")
+    assert (await teams.post(sent.event))[0] == 503
+    bot.inbox.failure = None
+    for broken in ([], sent.event | {"timestamp": "noon"}, sent.event | {"entities": [{"type": "mention"}]}):
+        assert (await teams.post(broken))[0] == 400
+    await bot.adapter.stop_listening()
+    assert (await teams.post(sent.event))[0] == 503 and len(bot.inbox.received) == 1
+
+
+@pytest.mark.parametrize("sign", [{}, {"userRole": "guest"}, {"tenantId": "x"}, {"userPrincipalName": "a_b#EXT#@c"}])
+async def test_a_worker_can_look_up_the_asker_and_the_channel(teams, bot, start, sign):
+    teams.member("ann").update(sign)
+    _, heard = await bot.hear("hello")
+    worker = await start(listen=False)
+    await worker.answer(heard.place, "")
+    teams.down = True
+    with pytest.raises(ChatopsError):
+        await worker.adapter.person(heard.user)
+    teams.down = False
+    assert await worker.adapter.person(heard.user) == Person("ann", "Europe/Warsaw", outsider=bool(sign))
+    assert await worker.adapter.room(heard.place.channel) == Room(("teams:#ops",))
+
+
+async def test_files_come_from_teams_and_only_its_images_get_the_token(teams, bot):
+    _, heard = await bot.hear("see", channel=None, files={"app.log": b"boom", "shot.png": b"\x89PNG"})
+    assert [await bot.adapter.download(file, 10) for file in heard.attachments] == [b"boom", b"\x89PNG"]
+    assert ["Authorization" in call.request.headers for call in teams.calls[-2:]] == [False, True]
+    with pytest.raises(ChatopsError, match="own hosts"):
+        await bot.adapter.download(Attachment("x", f"{bot.url}/v3/attachments/1"), 10)
+
+
+async def test_recorded_payloads_are_handled_or_ignored(teams, bot, data):
+    for path in sorted((data / "chat-payloads" / "teams").iterdir()):
+        activity = json.loads(path.read_text()) | {"serviceUrl": teams.service_url}
+        activity["conversation"]["tenantId"] = TENANT
+        activity.setdefault("channelData", {})["tenant"] = {"id": TENANT}
+        await teams.deliver(activity)
+    assert [(m.text, m.to, m.place.thread, m.attachments) for m in bot.inbox.received] == [
+        ("test", "bot", "1766459963017", ()),
+        ("test", "thread", "1766459963017", ()),
+        ("AI What is love?", "bot", "1767406652277", ()),
+        ("ping", "bot", "1627505122598", ()),
+        ("Hey", "bot", "", ()),
+    ]
+    assert [edit.text for edit in bot.inbox.edits] == ["test"] and not bot.inbox.presses

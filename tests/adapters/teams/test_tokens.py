@@ -1,0 +1,97 @@
+import asyncio
+import time
+
+import jwt
+import pytest
+
+from chatops.conversation import Place
+from chatops.errors import ChatopsError
+
+
+@pytest.fixture
+async def activity(teams, bot):
+    sent = await teams.say("hello")
+    bot.inbox.received.clear()
+    return sent.event
+
+
+async def test_a_token_must_be_right_in_every_way(teams, bot, activity):
+    teams.keys = {"skype": ["skype"]} | teams.keys
+    claims = jwt.decode(teams.sign(), options={"verify_signature": False})
+    wrong = [
+        "nonsense",
+        teams.sign(secret="skype"),
+        teams.sign(key="skype"),
+        teams.sign(iss="https://example.com"),
+        teams.sign(aud="another-app"),
+        teams.sign(exp=int(time.time()) - 600),
+        teams.sign(exp=None),
+        teams.sign(nbf=int(time.time()) + 600),
+        jwt.encode(claims, None, "none", {"kid": "first"}),
+        jwt.encode(claims, "x" * 32, "HS256", {"kid": "first"}),
+    ]
+    assert [(await teams.post(activity, token))[0] for token in wrong] == [401] * len(wrong)
+    assert not bot.inbox.received
+    assert (await teams.post(activity, teams.sign(exp=int(time.time()) - 60)))[0] == 200
+
+
+async def test_the_token_must_vouch_for_the_activity_and_the_tenant_be_ours(teams, bot, activity):
+    nameless = {key: value for key, value in activity["conversation"].items() if key != "tenantId"}
+    for change in (
+        {"serviceUrl": bot.url},
+        {"channelId": "webchat"},
+        {"channelData": {"tenant": {"id": "another"}}},
+        {"channelData": {}, "conversation": nameless},
+    ):
+        assert (await teams.post(activity | change))[0] == 403
+    assert (await teams.post(activity, teams.sign(serviceurl=None)))[0] == 403
+    assert not bot.inbox.received
+    place = await bot.adapter.open_thread(teams.channel_id("ops"), "Alert")
+    assert place.address["service"] == teams.service_url
+
+
+async def test_a_rotated_key_is_fetched_and_unknown_ones_cause_few_fetches(teams, bot, activity):
+    teams.keys = {"second": ["msteams"]}
+    assert (await teams.post(activity, teams.sign()))[0] == 200
+    for number in range(12):
+        assert (await teams.post(activity, teams.sign(key=f"unknown-{number}", secret="first")))[0] == 401
+    assert teams.key_fetches < 8
+    assert (await teams.post(activity, teams.sign(key="first")))[0] == 401
+
+
+async def test_known_keys_outlast_an_outage_and_the_doctor_names_it(teams, bot, activity):
+    assert await bot.adapter.diagnose() == []
+    teams.down = True
+    assert (await teams.post(activity, teams.sign(key="second")))[0] == 503
+    assert (await teams.post(activity))[0] == 200
+    assert "TEAMS_OPENID_METADATA_URL" in (await bot.adapter.diagnose())[0] == bot.adapter.trouble()
+
+
+async def test_the_bots_token_is_fetched_once_and_again_when_it_is_refused(teams, bot):
+    places = [(await bot.hear("hello", channel=f"c{number}"))[1].place for number in range(5)]
+    for fetched in (1, 2):
+        await asyncio.gather(*(bot.writer.post(place, "Hi.") for place in places))
+        assert len(teams.tokens) == fetched
+        teams.advance(4000)
+    assert len(teams.shown) == 10
+
+
+async def test_refused_credentials_are_named(teams, bot, start):
+    _, heard = await bot.hear("hello")
+    teams.revoke()
+    with pytest.raises(ChatopsError, match="TEAMS_APP_PASSWORD"):
+        await bot.writer.post(heard.place, "Hi.")
+    assert "TEAMS_APP_PASSWORD" in bot.adapter.trouble()
+    with pytest.raises(ChatopsError, match="TEAMS_APP_PASSWORD"):
+        await start()
+
+
+@pytest.mark.parametrize("name", ["teams_app_id", "teams_app_password", "teams_tenant_id"])
+async def test_it_does_not_start_without_a_setting(start, name):
+    with pytest.raises(ChatopsError, match=name.upper()):
+        await start(**{name: None})
+
+
+async def test_another_clouds_token_waits_for_a_vouched_address(teams, start):
+    with pytest.raises(ChatopsError, match="not known"):
+        await (await start(listen=False)).writer.post(Place(teams.channel_id("ops")), "Alert")

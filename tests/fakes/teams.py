@@ -1,0 +1,162 @@
+"""The people who use Teams, and the signed activities that it posts to the bot."""
+
+import asyncio
+import html
+import mimetypes
+import uuid
+from datetime import UTC, datetime
+
+import aiohttp
+
+from .platform import Sent
+from .teams_api import APP, BOT, PASSWORD, TEAM, TENANT, TeamsApi
+
+MENTION = {"type": "mention", "text": "<at>deploy</at>", "mentioned": {"id": BOT, "name": "deploy"}}
+
+
+class FakeTeams(TeamsApi):
+    """The bot is called "deploy", and may hear its channels. A channel named "group..." is a group chat."""
+
+    name = "teams"
+
+    async def __aenter__(self):
+        self._client = aiohttp.ClientSession(connector=aiohttp.TCPConnector(limit=0, force_close=True))
+        await super().__aenter__()
+        self._token = self.sign()
+        return self
+
+    async def __aexit__(self, *error):
+        await self._client.close()
+        await super().__aexit__(*error)
+
+    def environment(self):
+        return {
+            "TEAMS_APP_ID": APP,
+            "TEAMS_APP_PASSWORD": PASSWORD,
+            "TEAMS_TENANT_ID": TENANT,
+            "TEAMS_OPENID_METADATA_URL": f"{self.url}/openid",
+            "TEAMS_TOKEN_URL": f"{self.url}/token",
+        }
+
+    async def connected(self):
+        """Announces the installation, as Teams does."""
+        async with asyncio.timeout(30):
+            while True:
+                try:
+                    if (await self.post(self.activity("installationUpdate", "ann", self._channel("ops"))))[0] == 200:
+                        return
+                except aiohttp.ClientError:
+                    pass
+                await asyncio.sleep(0.02)
+
+    def user_id(self, user):
+        return f"teams:{self.member(user)['aadObjectId']}"
+
+    def member(self, user):
+        entra = str(uuid.uuid5(uuid.NAMESPACE_DNS, user))
+        member = {"id": f"29:{user}", "name": user, "aadObjectId": entra, "tenantId": TENANT, "userRole": "user"}
+        return self.members.setdefault(entra, member)
+
+    def channel_id(self, channel):
+        return f"teams:{self._channel(channel)}"
+
+    def group_id(self, group, members):
+        return None
+
+    def _channel(self, name):
+        chat = name.startswith("group")
+        self.channels[made := f"19:{name}@thread.{'v2' if chat else 'tacv2'}"] = None if chat else name
+        return made
+
+    def activity(self, kind, user, conversation, **fields):
+        channel = conversation.partition(";")[0]
+        scope = "channel" if self.channels[channel] else "personal" if channel.startswith("a:") else "groupChat"
+        details = {"team": {"id": TEAM}, "channel": {"id": channel}} if scope == "channel" else {}
+        return {
+            "type": kind,
+            "id": self.new_id(),
+            "timestamp": datetime.now(UTC).isoformat(),
+            "localTimezone": "Europe/Warsaw",
+            "channelId": "msteams",
+            "serviceUrl": self.service_url,
+            "from": {key: self.member(user)[key] for key in ("id", "name", "aadObjectId")},
+            "recipient": {"id": BOT, "name": "deploy"},
+            "conversation": {"id": conversation, "conversationType": scope, "tenantId": TENANT},
+            "channelData": {"tenant": {"id": TENANT}, **details},
+        } | fields
+
+    async def post(self, activity, token=None):
+        """Returns the bot's status and its JSON, if any."""
+        headers = {"Authorization": f"Bearer {token or self._token}"}
+        async with self._client.post(f"{self.bot_url}/api/messages", json=activity, headers=headers) as response:
+            return response.status, await response.json() if response.content_type == "application/json" else None
+
+    async def deliver(self, activity):
+        status, answer = await self.post(activity)
+        assert status == 200, status
+        return answer
+
+    async def say(self, text, user="ann", channel="ops", thread=None, mention=True, files=None, bot=False, cards=()):
+        channel, made = thread.channel if thread else channel, self.new_id()
+        conversation = self._channel(channel) if channel else self.chat(self.member(user)["aadObjectId"])
+        if self.channels[conversation]:
+            conversation = thread.thread if thread else f"{conversation};messageid={made}"
+        attachments = [{"contentType": "text/html", "content": f"<p>{html.escape(text)}</p>"}, *cards]
+        attachments += [self._attach(name, content) for name, content in (files or {}).items()]
+        written = self._written(text, mention and channel)
+        activity = self.activity("message", user, conversation, id=made, attachments=attachments, **written)
+        if bot:
+            activity["from"] = {"id": f"28:{user}", "name": user}
+        await self.deliver(activity)
+        return Sent(made, channel, conversation, user, activity)
+
+    def _written(self, text, mention):
+        text = html.escape(text, quote=False)
+        return (
+            {"text": f"{MENTION['text']} {text}", "entities": [MENTION]} if mention else {"text": text, "entities": []}
+        )
+
+    def _attach(self, name, content):
+        self.files[made := self.new_id()] = content
+        if (mimetypes.guess_type(name)[0] or "").startswith("image/"):
+            return {"contentType": "image/*", "contentUrl": f"{self.service_url}v3/attachments/{made}/views/original"}
+        kind, address = "application/vnd.microsoft.teams.file.download.info", f"{self.url}/sharepoint/{made}"
+        return {"contentType": kind, "name": name, "content": {"downloadUrl": address}}
+
+    async def redeliver(self, sent):
+        await self.deliver(sent.event)
+
+    async def edit(self, sent, text, mention=True):
+        await self.deliver(sent.event | {"type": "messageUpdate"} | self._written(text, mention and sent.channel))
+
+    async def delete(self, message):
+        if isinstance(message, Sent):
+            await self.deliver(self.activity("messageDelete", message.user, message.thread, id=message.id))
+        else:
+            del self.conversations[message.id]
+
+    async def press(self, shown, label, user="ann"):
+        action, conversation = self.actions[shown.id][label], self.conversations[shown.id]
+        value = {"action": {key: action[key] for key in ("type", "verb", "data")}, "trigger": "manual"}
+        invoke = self.activity(
+            "invoke", user, conversation, name="adaptiveCard/action", value=value, replyToId=shown.id
+        )
+        answer = await self.deliver(invoke)
+        assert (answer["statusCode"], answer["type"]) == (200, "application/vnd.microsoft.activity.message")
+        return answer["value"] or None
+
+    async def submit(self, shown, label, user="ann"):
+        """Presses the button in a client that knows only Action.Submit."""
+        value = self.actions[shown.id][label]["fallback"]["data"]
+        await self.deliver(
+            self.activity("message", user, self.conversations[shown.id], value=value, replyToId=shown.id)
+        )
+
+    def replies(self, sent):
+        return self._in(sent.thread)
+
+    def direct_messages(self, user):
+        return self._in(self.chat(self.member(user)["aadObjectId"]))
+
+    def _in(self, conversation):
+        return [shown for shown in self.shown.values() if self.conversations.get(shown.id) == conversation]
