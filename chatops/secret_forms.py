@@ -36,7 +36,7 @@ class Form:
 
 _ENDLESS = 256  # A run this long after a lead is taken unseen, so that no text is searched again and again.
 _PLACEHOLDER = re.compile(
-    r"""[$<{%*\[(/~&].* | \.\.?/.* | https?://.* | (?i:x+|your.*|none|null|nil|true|false|str|string|required|\W*)
+    r"""[$<{%*\[(/~&].* | \.\.?/.* | (https?://|arn:).* | (?i:x+|your.*|none|null|nil|true|false|str|string|required|\W*)
     | [A-Za-z_.]+[(\[].* | [A-Za-z_]+(\.[A-Za-z_]+)+ | [A-Z]+(_[A-Z]+)+ | (?i:\D*(password|token|secret|key))""",
     re.VERBOSE,
 )
@@ -119,7 +119,7 @@ FORMS = (
     *_tokens("sk_live_ sk_test_ rk_live_ rk_test_ whsec_", 10, r"\w"),
     *_tokens("sk- hvs. pypi-AgE", 16, start=_WORD_START),
     *_tokens("hf_ npm_ gsk_", 30, "A-Za-z0-9", _WORD_START),
-    *_shaped("AKIA ASIA", r"[A-Z0-9]{0,21}", r"[A-Z0-9]{20}\Z"),
+    *_shaped("AKIA ASIA", r"[A-Z0-9]{0,20}", r"(?=AKIA|[A-Z]*\d)[A-Z0-9]{20}"),
     *_shaped("eyJ", rf"{_WORD_START}(?<![_-])[\w.-]*", r"[\w-]{10,}+\.[\w-]{2,}+\.(?:[\w-]+(?:\.[\w-]+)*)?"),
     # A Discord token opens with the bot's numeric id in Base64.
     *_shaped(
@@ -130,7 +130,7 @@ FORMS = (
     *_shaped(
         "-----BEGIN",
         rf"{_PEM_BEGIN}{_PEM_BODY}(?:-----[A-Z0-9 ]{{0,40}}-{{0,5}})?|-----[A-Z0-9 ]{{0,50}}-{{0,4}}",
-        rf"{_PEM_BEGIN}(?:{_PEM_BODY}-----END[A-Z0-9 ]*-----"
+        rf"{_PEM_BEGIN}(?:(?![^-]* [a-z]+ [a-z]+ ){_PEM_BODY}-----END[A-Z0-9 ]*-----"
         r"|(?:[\s\\>]{0,20}+[\w+/=]{16,}+)+(?:[\s\\]+[\w+/=]+\Z)?)",
     ),
     *_shaped(
@@ -152,5 +152,7 @@ FORMS = (
         _ASSIGNED,
         _credential,
     ),
-    *_valued(_cases("token secret ?key &key signature"), _NO_CURSOR + _ASSIGNED, lambda value, _: _random(value)),
+    *_valued(
+        _cases("token secret ?key &key signature"), "(?<!:)" + _NO_CURSOR + _ASSIGNED, lambda value, _: _random(value)
+    ),
 )

@@ -63,6 +63,8 @@ PROSE = [
     '{"next_page_token": "Zq7Lm2Xw9Rt4", "nextPageToken": "Zq7Lm2Xw9Rt4", "password": "must be longer"}',
     "http://db:5432/x, ssh://git@host:22/repo, postgres://bot:${PASSWORD}@db and ops@example.com",
     "commit 3f2a9c1e5b7d4f6a8c0e2b4d6f8a0c2e4b6d8f0a, id 123e4567-e89b-12d3-a456-426614174000, ASIA-PACIFIC",
+    "It opens with -----BEGIN PRIVATE KEY----- and ends with -----END PRIVATE KEY-----.",
+    '{"ServiceToken": "arn:aws:secretsmanager:us-east-2:012345678901:secret:db-AbC123"}',
     "The file starts with -----BEGIN PRIVATE KEY----- and ends alike.\n\n| a |\n|-----|",
 ]
 FRAGMENTS = [

@@ -99,11 +99,14 @@ class Reader:
         return f"{numbers[1]}."
 
     def _recall(self, token: "Token") -> list[int]:
-        return self._carried.get(token.level, []) if self._start < self._done else []
+        return self._carried.get(token.level, []) if self._is_resumed() else []
+
+    def _is_resumed(self) -> bool:
+        return self._start < self._done or GLUE in self._source[self._start]
 
     def _bare_marker(self) -> None:
-        if self._marker:
-            marker, self._marker = self._marker, ""
+        marker, self._marker = self._marker, ""
+        if marker and GLUE not in self._source[self._start]:
             quote = self._dialect.quote if self._quotes else ""
             self._block([Line([Run(marker.rstrip(), ("written",))], Gap.LINE, self._start, quote)])
 

@@ -59,7 +59,7 @@ class Packer:
         last = self._lines[-1]
         if line.gap is Gap.NONE:
             return text
-        if line.begins_block and (last.closer or line.closer):
+        if last.closer != line.closer or (line.begins_block and line.closer):
             # After a fence, an indent would mean more code.
             return last.closer + line.gap + line.opener + line.lead.lstrip() + text
         in_prose = line.gap is Gap.LINE and not line.opener
@@ -106,7 +106,8 @@ class Packer:
         return cut if cut or self._lines else last_grapheme(text[: fitting + 1]) or fitting
 
     def _close(self, count: int) -> list[Line]:
-        self.full.append("".join(self._texts[:count]) + self._lines[count - 1].closer)
+        if (text := "".join(self._texts[:count])).strip():
+            self.full.append(text + self._lines[count - 1].closer)
         rest = self._lines[count:]
         self._lines, self._texts, self._sizes = [], [], [0]
         return rest

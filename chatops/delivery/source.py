@@ -69,13 +69,12 @@ class Source:
         if parsed.open_kind in ("fence", "table_open"):
             kept |= {n: source[n] for n in range(parsed.start, parsed.start + 1 + (parsed.open_kind == "table_open"))}
         elif parsed.open_kind:
-            kept[parsed.start] = _start_of(source[parsed.start]) + "x"
+            kept[parsed.start] = _start_of(source[parsed.start]) + reopen + "x"
         if source[last]:
             kept.pop(last, None)
-            rest[0] = _start_of(source[last], _WITH_HEADING) + reopen + GLUE + rest[0]
+            rest[0] = _start_of(source[last], _WITH_HEADING) + (reopen if last == parsed.start else "") + GLUE + rest[0]
         else:
             kept |= _blank(source, last - 1)
-            rest[0] = _start_of(rest[0]) + reopen + rest[0].removeprefix(_start_of(rest[0]))
         self._let_go(reader, last + 1, kept, rest)
         return reader.lines
 
@@ -83,7 +82,8 @@ class Source:
         """The text without the end whose meaning is open."""
         whole, newline, partial = self._text.rpartition("\n")
         if whole_words:
-            partial = partial[: last_cut(partial)].rstrip(" \t")
+            # Where no space follows a marker, what does follow decides its meaning.
+            partial = partial[: last_cut(partial)].rstrip("*_~`!").rstrip(" \t")
         return whole + newline + ("" if is_undecided(partial) else partial)
 
     def _presentable(self, parsed: Parsed) -> Parsed:
@@ -156,8 +156,13 @@ def _stand_ins(parsed: Parsed, end: int) -> dict[int, str]:
             stack = stack[:-1]
         elif token.type in LEAVES:
             around = stack
-    starts = {number: _start_of(parsed.source[number]) for number in around}
-    return {number: start + ("#" if start[-1:].isspace() else " #") for number, start in starts.items()}
+    return {number: _emptied(parsed.source[number]) for number in around}
+
+
+def _emptied(line: str) -> str:
+    start = _start_of(line)
+    is_code = start.expandtabs(4).endswith(" " * 5)
+    return f"{start.rstrip()} #" if is_code or start == line else f"{start}#"
 
 
 def _blank(source: list[str], number: int) -> dict[int, str]:

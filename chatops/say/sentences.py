@@ -111,6 +111,8 @@ class Sentences:
 
 
 def _library_cuts(before: str, after: str) -> bool:
+    if (item := _ITEM.match(before)) and not _ITEM.match(after):
+        before = before[item.end() :]  # or "1. Scale it to 2." would be taken for two items
     before, after = before.rstrip("*_"), after.lstrip("*_`[")
     ends = accumulate(map(len, _segmenter()(f"{before} {after}".lstrip())))
     return len(before.lstrip()) + 1 in ends

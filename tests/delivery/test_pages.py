@@ -5,7 +5,6 @@ from html import escape, unescape
 from itertools import pairwise
 
 import pytest
-import regex
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -27,7 +26,7 @@ ANGLED = Dialect(
     bullet="•",
     fence_languages=False,
 )
-PLAIN = Dialect(2000, "utf-16", str, str, lambda label, url: label, fence_languages=False)
+PLAIN = Dialect(2000, "utf-16", str, str, lambda label, url: f"<{label}>")
 TABLE = "| Pod | Restarts |\n|---|--:|\n| **api** | 3 |\n| 数据库 | 12 |\n"
 seeded = settings(derandomize=True, deadline=None, max_examples=150, database=None)
 
@@ -145,7 +144,8 @@ def test_a_preview_shows_all_it_can_but_no_half_marker(text, shown):
 
 def test_an_appended_preview_waits_for_markers_to_close():
     assert preview("It is **very bo", append_only=True, status="Working") == ["It is"]
-    assert preview("```sh\nls -l /t", append_only=True) == ["```sh\nls -l "]
+    assert preview("这是**重", append_only=True) == ["这是"]
+    assert preview("```sh\nls -l /t", append_only=True) == ["```sh\nls -l"]
 
 
 def test_status_is_a_plain_last_line():
@@ -190,7 +190,11 @@ class TestSplitting:
         assert "".join(parts) == dialect.escape(character) * 1500
 
 
-@pytest.mark.parametrize("text", ["> " * 300 + "deep", "- " * 300 + "deep", f"[deep](https://a.b/{'c' * 5000})"])
+@pytest.mark.parametrize(
+    "text",
+    ["a" + " " * 7000 + "deep", "> " * 300 + "deep", "- " * 300 + "deep", f"[deep](https://a.b/{'c' * 5000})"],
+    ids=range(4),
+)
 def test_extremes_lose_nothing(text):
     assert "deep" in "".join(streamed(text, MARKDOWN, 50))
 
@@ -198,7 +202,6 @@ def test_extremes_lose_nothing(text):
 def test_one_character_beyond_the_limit_is_cut():
     text = "e" + "\u0301" * 5000
     assert "".join(whole(text)) == text
-    assert len(regex.findall(r"\X", text)) == 1
 
 
 @pytest.mark.parametrize("append_only", [False, True])
@@ -216,7 +219,8 @@ def test_runbooks_read_the_same_however_they_are_split(data, append_only):
     for path in (data / "runbooks").rglob("*.md"):
         text = path.read_text("utf-8")
         parts = streamed(text, replace(PLAIN, limit=700), 37, append_only)
-        assert words("\n".join(parts)) == words(*whole(text, replace(PLAIN, limit=100_000))), path
+        (unsplit,) = whole(text, replace(PLAIN, limit=100_000))
+        assert words(re.sub("```.*", "", "\n".join(parts))) == words(re.sub("```.*", "", unsplit)), path
 
 
 FRAGMENTS = [
