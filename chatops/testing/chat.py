@@ -1,0 +1,105 @@
+"""A conversation with the team's bot and a scripted model, for a test to hold."""
+
+import asyncio
+import os
+from collections.abc import Iterable
+from contextlib import AsyncExitStack
+from pathlib import Path
+from typing import Any, Self
+
+from ..engine.rights import check_roles
+from ..knowledge.library import Knowledge
+from ..settings import Settings, load_settings
+from ..tooling.folder import load_tools
+from ..tooling.tool import Tool
+from ..tooling.toolset import ToolSet, gather_tools
+from .conversation import Conversation, Reply
+from .model import ScriptedModel, Step
+from .stage import everywhere, open_stage
+
+# Each profile opens a model before the script replaces it. This choice needs no key and no extra.
+_NO_MODEL = {"model": "script", "fallback_model": None, "models": {}, "openai_base_url": "http://localhost"}
+
+
+class AsyncChat:
+    """`async with` it. Without `tools` it loads the tools folder. Other keywords are settings."""
+
+    def __init__(self, tools: Iterable[Tool | ToolSet] | None = None, *, channel: str = "", **settings: Any) -> None:
+        self.model = ScriptedModel()
+        self._tools, self._channel, self._overrides = None if tools is None else list(tools), channel, settings
+        self._open = AsyncExitStack()
+
+    async def __aenter__(self) -> Self:
+        # What .env has for the tools is left out, so that a test reaches no real service with the developer's keys.
+        given = load_settings().model_dump(exclude_unset=True) | {"environment": dict(os.environ)} | self._overrides
+        settings = everywhere(Settings(**given), **_NO_MODEL)
+        async with AsyncExitStack() as stack:
+            tools, knowledge = await self._load(stack, settings), await self._documents(stack, settings)
+            stage = await stack.enter_async_context(open_stage(settings, tools, knowledge))
+            self._conversation = Conversation(stage, self._channel)
+            (await self._conversation.say()).model = self.model
+            self._open = stack.pop_all()
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self._open.aclose()
+
+    async def ask(self, text: str, *script: Step, user: str = "ann", roles: Iterable[str] = ()) -> Reply:
+        """Says the text, which may also answer the bot's question. The model's next responses are `script`."""
+        self.model.script(*script)
+        return await self._conversation.ask(text, user, roles)
+
+    async def approve(self, user: str | None = None, roles: Iterable[str] | None = None) -> Reply:
+        """Presses Approve as somebody who may, unless told who."""
+        return await self._conversation.press(True, user, roles)
+
+    async def deny(self, user: str | None = None, roles: Iterable[str] | None = None) -> Reply:
+        return await self._conversation.press(False, user, roles)
+
+    async def _load(self, stack: AsyncExitStack, settings: Settings) -> list[Tool]:
+        if self._tools is None:
+            tools = await stack.enter_async_context(load_tools(settings))
+            check_roles(settings, tools)
+            return tools
+        for item in self._tools:
+            if isinstance(item, ToolSet):
+                stack.push_async_callback(item.close)
+        return await gather_tools(self._tools)
+
+    async def _documents(self, stack: AsyncExitStack, settings: Settings) -> Knowledge:
+        """Only if the test names the folder, because indexing takes time."""
+        if "knowledge_dir" not in self._overrides:
+            return Knowledge(everywhere(settings, knowledge_dir=Path(os.devnull)))
+        knowledge = await stack.enter_async_context(Knowledge(settings))
+        await knowledge.ready()
+        return knowledge
+
+
+class Chat:
+    """`AsyncChat` for a plain test: `with` it, and await nothing."""
+
+    def __init__(self, tools: Iterable[Tool | ToolSet] | None = None, *, channel: str = "", **settings: Any) -> None:
+        self._chat = AsyncChat(tools, channel=channel, **settings)
+        self._runner = asyncio.Runner(loop_factory=asyncio.new_event_loop)  # leaves the thread's own loop alone
+        self.model = self._chat.model
+
+    def __enter__(self) -> Self:
+        try:
+            self._runner.run(self._chat.__aenter__())
+        except BaseException:
+            self._runner.close()
+            raise
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        with self._runner:
+            self._runner.run(self._chat.__aexit__())
+
+    def ask(self, text: str, *script: Step, user: str = "ann", roles: Iterable[str] = ()) -> Reply:
+        return self._runner.run(self._chat.ask(text, *script, user=user, roles=roles))
+
+    def approve(self, user: str | None = None, roles: Iterable[str] | None = None) -> Reply:
+        return self._runner.run(self._chat.approve(user, roles))
+
+    def deny(self, user: str | None = None, roles: Iterable[str] | None = None) -> Reply:
+        return self._runner.run(self._chat.deny(user, roles))
