@@ -1,0 +1,51 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN = $(abspath $(VENV))/bin
+# The lock pins every package; the extras choose among them.
+INSTALL = "$(BIN)/python" -m pip install --quiet --disable-pip-version-check --constraint requirements.lock </dev/null >&2
+
+.PHONY: run test lint bench lock
+
+run: $(VENV)/.run
+	@exec "$(BIN)/chatops" $(ARGS)
+
+test: $(VENV)/.dev
+	"$(BIN)/pytest" --numprocesses auto --maxprocesses 4 --dist worksteal $(ARGS)
+
+lint: $(VENV)/.dev
+	"$(BIN)/ruff" check .
+	"$(BIN)/ruff" format --check .
+	"$(BIN)/mypy" --strict chatops adapters tools
+	@rm -rf build/imports && mkdir -p build/imports
+	@cp -R chatops build/imports/ && cp -R adapters build/imports/chatops/
+	cd build/imports && "$(BIN)/lint-imports" --no-cache --config ../../pyproject.toml
+
+bench: $(VENV)/.dev
+	"$(BIN)/python" -m benchmarks $(ARGS)
+
+# It keeps the versions that still fit. ARGS=--upgrade takes the newest.
+lock: | $(VENV)/bin/pip
+	@"$(BIN)/python" -m pip install --quiet --disable-pip-version-check uv
+	"$(BIN)/uv" pip compile pyproject.toml --quiet --universal --python-version 3.11 --all-extras --no-annotate \
+		--custom-compile-command "make lock" --output-file requirements.lock $(ARGS)
+
+$(VENV)/.run: pyproject.toml requirements.lock | $(VENV)/bin/pip
+	@echo "Installing into $(VENV). The first time takes a minute or two." >&2
+	@$(INSTALL) --only-binary xllamacpp,onnxruntime,tokenizers --editable '.[local,tools]' || { \
+		echo "Trying without the embedded model. The bot will need OPENAI_API_KEY or OPENAI_BASE_URL." >&2; \
+		$(INSTALL) --editable '.[tools]'; }
+	@touch $@
+
+$(VENV)/.dev: pyproject.toml requirements.lock | $(VENV)/bin/pip
+	@echo "Installing into $(VENV), with the test tools. The first time takes a few minutes." >&2
+	@$(INSTALL) --editable '.[local,tools,postgres,dev]'
+	@touch $@ $(VENV)/.run
+
+$(VENV)/bin/pip:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null || { \
+		echo "chatops needs Python 3.11 or newer, and $(PYTHON) is not that. Name one: make run PYTHON=python3.12" >&2; \
+		exit 1; }
+	@$(PYTHON) -c 'import ensurepip, venv' 2>/dev/null || { \
+		echo "$(PYTHON) cannot make a virtual environment. On Debian and Ubuntu: sudo apt install python3-venv" >&2; \
+		exit 1; }
+	@$(PYTHON) -m venv $(VENV)
