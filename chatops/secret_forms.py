@@ -36,7 +36,8 @@ class Form:
 
 _ENDLESS = 256  # A run this long after a lead is taken unseen, so that no text is searched again and again.
 _PLACEHOLDER = re.compile(
-    r"""[$<{%*\[(/~&].* | \.\.?/.* | (https?://|arn:).* | (?i:x+|your.*|none|null|nil|true|false|str|string|required|\W*)
+    r"""[$<{%*\[(/~&].* | \.\.?/.* | (https?://|arn:).*
+    | (?i:x+|your.*|none|null|nil|true|false|str|string|required|\W*)
     | [A-Za-z_.]+[(\[].* | [A-Za-z_]+(\.[A-Za-z_]+)+ | [A-Z]+(_[A-Z]+)+ | (?i:\D*(password|token|secret|key))""",
     re.VERBOSE,
 )
