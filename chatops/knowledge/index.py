@@ -11,7 +11,7 @@ from .document import Document
 from .passages import cut
 from .words import searchable, without_addresses
 
-VERSION = 2
+VERSION = 3
 """Goes up with any change to the tables, or to how text is read, cut, split into words or embedded."""
 
 _WORDS = "fts5(names, headings, text, content='', tokenize=ascii)"

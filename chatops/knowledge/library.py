@@ -4,7 +4,7 @@ import asyncio
 import logging
 import sqlite3
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import partial
@@ -71,7 +71,7 @@ class Knowledge:
         await self._embed("Embedding passages" if self._progress else "")
 
     async def search(
-        self, query: str, earlier: Sequence[str] = (), hidden: Sequence[str] = (), limit: int = 20
+        self, query: str, earlier: Sequence[str] = (), hidden: Collection[str] = (), limit: int = 20
     ) -> list[Passage]:
         """The best passages, or none if nothing is relevant.
 

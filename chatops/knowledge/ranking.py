@@ -115,6 +115,8 @@ def is_relevant(candidate: Candidate, terms: Sequence[Term], total: int) -> bool
     found, part = [term for term in telling if term.is_in(text)], share(telling, text)
     if part == 1 or any(term.code and term.passages <= 20 for term in found):
         return True
+    if len(found) >= max(3, 0.7 * len(telling)):  # one unusual word does not outweigh all the others
+        return True
     if candidate.named and any(term.is_in(candidate.names) for term in found):
         return True
     if candidate.similarity is not None and candidate.similarity < 0.1 + 0.25 * chance:

@@ -4,7 +4,7 @@ import logging
 import os
 import sqlite3
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from pathlib import Path, PurePosixPath
 from typing import TYPE_CHECKING
@@ -50,7 +50,7 @@ class Reader:
         with index.connect(self._path) as db:
             self._load_vectors(db)
 
-    def search(self, query: str, earlier: Sequence[str], hidden: Sequence[str]) -> list[Passage]:
+    def search(self, query: str, earlier: Sequence[str], hidden: Collection[str]) -> list[Passage]:
         """Raises sqlite3.DatabaseError if there is no sound index."""
         with index.connect(self._path) as db:
             db.execute("BEGIN")  # one view of the index, whatever is written meanwhile
@@ -73,7 +73,7 @@ class Reader:
             except ChatopsError as error:
                 log.warning("%s Documents are searched by keyword alone.", error)
 
-    def _files_in(self, db: sqlite3.Connection, subfolders: Sequence[str]) -> set[int]:
+    def _files_in(self, db: sqlite3.Connection, subfolders: Collection[str]) -> set[int]:
         if not subfolders:
             return set()
         root = os.path.realpath(self._folder)

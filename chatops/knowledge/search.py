@@ -51,11 +51,9 @@ class Search:
             return False
         if question.refers_back and sum(len(term.stems.split()) for term in telling) < 2:
             return True
-        # It has a new subject if its words are a document's title, or lead from a title to all the rest.
-        for candidate in found[:3]:
-            in_title = share(telling, candidate.names)
-            if in_title > 0.6 or (in_title and share(telling, candidate.all_words) == 1):
-                return False
+        # It has a new subject if a document has most of its words, and some in its title.
+        if any(share(telling, c.names) and share(telling, c.all_words) > 0.6 for c in found[:3]):
+            return False
         return question.leans or len(telling) < 3
 
     def _following(self, question: Question, terms: list[Term], subject: Question) -> list[Candidate]:

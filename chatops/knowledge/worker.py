@@ -68,6 +68,8 @@ def _read(name: str, file: File, fatal: bool) -> tuple[Document, str]:
             raise Unreadable(TOO_COSTLY)
         with Path(file.location).open("rb") as stream:
             document = read(name, stream.read(MAX_BYTES + 1))
+        if not (document.title or document.text.strip()):
+            raise Unreadable("it holds no text")
     except Unreadable as error:
         return Document([]), f"{name} was skipped: {error}."
     except OSError as error:

@@ -33,6 +33,10 @@ def test_encodings_and_line_ends_change_nothing(encoding, newline):
     assert (document.title, document.url, document.keywords) == ("Café", "https://wiki.test/a", "x y")
 
 
+def test_colour_codes_and_stray_characters_are_dropped():
+    assert read("ci.log", b"step \x1b[1;31mfailed\x1b[0m\0 at\xc2\xa0once").text == "step failed at once"
+
+
 def test_html_follows_its_own_declared_encoding():
     assert read("a.htm", '<meta charset="windows-1251"><p>Привет'.encode("cp1251")).text == "Привет"
     assert read("a.htm", "<p>Привет".encode("utf-16")).text == "Привет"

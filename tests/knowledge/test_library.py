@@ -103,6 +103,7 @@ async def test_broken_files_are_named_and_the_rest_indexed(caplog):
         async with Knowledge(Settings()) as knowledge:
             await knowledge.ready()
             assert knowledge.problems == [
+                "empty.md was skipped: it holds no text.",
                 "huge.log was skipped: it is over the limit of 20 MB.",
                 "scan.pdf was skipped: it holds no text; a scanned PDF needs OCR first.",
             ]

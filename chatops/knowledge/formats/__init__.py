@@ -1,6 +1,7 @@
 """Reads a file's bytes as a document. Each format's library is imported when its first file comes."""
 
 import json
+import re
 import unicodedata
 from pathlib import PurePosixPath
 
@@ -8,6 +9,7 @@ from ..document import Document, Section, Unreadable
 
 MAX_BYTES = 20_000_000
 TOO_LARGE = f"it is over the limit of {MAX_BYTES // 1_000_000} MB"
+_UNSEEN = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]|\x00")  # a log's colour codes and padding
 
 
 def suffix(name: str) -> str:
@@ -30,9 +32,10 @@ def read_text(data: bytes) -> Document:
     """Reads UTF-8, UTF-16 or UTF-32, leaving any markup as it is."""
     text = data.decode(json.detect_encoding(data), errors="replace")
     lost = text.count("\ufffd")
-    if lost + text.count("\0") > max(len(text) // 10, 2) or "\0" in text[:1000]:
+    if lost + text.count("\0") > max(len(text) // 10, 2):
         raise Unreadable("it is not UTF-8 or UTF-16 text, a PDF or a .docx file")
-    text = unicodedata.normalize("NFC", text.replace("\r\n", "\n").replace("\r", "\n").replace("\0", ""))
+    text = _UNSEEN.sub("", text)
+    text = unicodedata.normalize("NFC", text.replace("\r\n", "\n").replace("\r", "\n").replace("\xa0", " "))
     caveat = "some characters are not valid UTF-8; save it with the UTF-8 encoding" if lost else ""
     return Document([Section(text=text)], caveat=caveat)
 
