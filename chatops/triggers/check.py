@@ -1,0 +1,38 @@
+"""Finds what is wrong with `[hooks]` and `[schedules]`."""
+
+import re
+import time
+from zoneinfo import ZoneInfoNotFoundError
+
+from cronsim import CronSimError
+
+from ..errors import ChatopsError
+from ..settings import Settings
+from ..settings.schema import Schedule, Trigger
+from .cron import next_due
+
+
+def check_triggers(settings: Settings) -> None:
+    """Raises ChatopsError for the first entry that could not work."""
+    for table, entries in (("hooks", settings.hooks), ("schedules", settings.schedules)):
+        for name, entry in entries.items():
+            if fault := _channel_fault(settings, entry) or (isinstance(entry, Schedule) and _time_fault(entry)):
+                raise ChatopsError(f"[{table}.{name}] in chatops.toml is wrong: {fault}.")
+
+
+def _channel_fault(settings: Settings, entry: Trigger) -> str | None:
+    platform, _, channel = entry.channel.partition(":")
+    if platform not in settings.platforms:
+        return f"its channel is on {platform}, which is not a configured chat platform"
+    if channel == "dm" or re.search(r"^[#@]|[\s*?\[]", channel):
+        return f"its channel must be an id, not a name or a pattern such as {entry.channel!r}"
+    return None
+
+
+def _time_fault(schedule: Schedule) -> str | None:
+    try:
+        return None if next_due(schedule, time.time()) else f"the cron expression {schedule.cron!r} is never due"
+    except CronSimError as error:
+        return f"the cron expression {schedule.cron!r} cannot be read ({str(error).lower()})"
+    except (ZoneInfoNotFoundError, ValueError, OSError):
+        return f"{schedule.timezone!r} is not a time zone such as Europe/Warsaw"

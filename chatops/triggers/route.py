@@ -1,0 +1,34 @@
+"""POST /hooks/NAME."""
+
+import asyncio
+import json
+import time
+from collections.abc import Mapping
+
+from aiohttp import web
+from pydantic import SecretStr
+
+from ..redaction import Redactor
+from ..server.bearer import guarded
+from ..store.alerts import Alert
+from .hooks import HookSpeaker
+from .payloads import read_payload
+
+
+def hook_route(token: SecretStr, hooks: Mapping[str, HookSpeaker], redactor: Redactor) -> web.RouteDef:
+    def read(body: bytes, name: str) -> list[Alert]:
+        return read_payload(redactor.redact_json(json.loads(body)), name, time.time())
+
+    async def receive(request: web.Request) -> web.Response:
+        if (name := request.match_info["name"]) not in hooks:
+            return web.json_response({"error": "chatops.toml has no hook of that name."}, status=404)
+        try:
+            alerts = await asyncio.to_thread(read, await request.read(), name)
+        except ValueError:
+            return web.json_response({"error": "The body must be JSON."}, status=400)
+        except RecursionError:
+            return web.json_response({"error": "The JSON is nested too deeply."}, status=400)
+        await hooks[name].receive(alerts)
+        return web.json_response({"ok": True})
+
+    return web.post("/hooks/{name}", guarded(token, receive))

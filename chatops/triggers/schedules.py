@@ -1,0 +1,43 @@
+"""Runs a schedule's prompt, once for each time that it is due."""
+
+import time
+from functools import partial
+
+from sqlalchemy import Connection
+
+from ..delivery.render import literal
+from ..engine.bot import Bot
+from ..settings.schema import Schedule
+from ..store import triggers
+from .cron import latest_due, local, next_due
+from .speaker import Post, Speaker
+
+_LONGEST_SLEEP = 60
+"""The clock may be set meanwhile, or the machine suspended."""
+
+
+class ScheduleSpeaker(Speaker):
+    def __init__(self, bot: Bot, name: str, schedule: Schedule) -> None:
+        super().__init__(bot, f"schedule:{name}", schedule.channel)
+        self._name, self._schedule = name, schedule
+        # With other times it is a new schedule, which has missed nothing.
+        self._key = " ".join([name, schedule.timezone, *schedule.cron.split()])
+
+    def begin(self, connection: Connection) -> None:
+        """A new schedule counts from now."""
+        if triggers.last_run(connection, self._key) is None:
+            triggers.add_run(connection, self._key, time.time())
+
+    def plan(self, connection: Connection, now: float) -> Post | float:
+        if due := latest_due(self._schedule, triggers.last_run(connection, self._key) or now, now):
+            return partial(self._run, due)
+        coming = next_due(self._schedule, now)
+        return min(coming - now, _LONGEST_SLEEP) if coming else _LONGEST_SLEEP
+
+    async def _run(self, due: float) -> None:
+        prompt, when = self._schedule.prompt, f"{local(self._schedule, due):%a %Y-%m-%d %H:%M %Z}"
+        await self.open_thread(
+            f"**{literal(self._name)}**, {when}\n\n{literal(prompt)}",
+            f"{prompt}\n\n(Scheduled for {when}.)",
+            lambda connection, _: triggers.add_run(connection, self._key, due),
+        )
