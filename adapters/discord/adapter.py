@@ -50,7 +50,7 @@ class Discord(PacedAdapter):
                 "With Developer Mode on, right-click a server and choose Copy Server ID."
             )
         self._token = settings.discord_bot_token.get_secret_value()
-        self._api = Api(settings.discord_api_url, self._token)
+        self._api = Api(settings.discord_api_url, self._token, self._courier)
         self._directory = Directory(self._api, self._guilds)
         self.writer = DiscordWriter(self._api, self._directory, alone=isinstance(budget, MemoryBudget))
         self._bot = ""

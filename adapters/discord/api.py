@@ -1,22 +1,25 @@
 """Discord's REST API, one attempt a request. discord.py's client sleeps and retries unseen, against the pacer."""
 
-import asyncio
 import time
+from functools import partial
 from typing import Any
 
 import aiohttp
 import orjson
 
-from chatops.delivery.writer import Gone, RateLimited, Unconfirmed, WriteFailed
+from chatops.delivery.courier import Courier
+from chatops.delivery.writer import Gone, Limit, RateLimited, Unconfirmed, WriteFailed
 from chatops.http import session
 from chatops.tooling.context import File
 
 from .events import Json
 
 BAD_TOKEN = "Discord refuses DISCORD_BOT_TOKEN. Reset it on the Bot page of the developer portal."
+WHOLE_BOT = Limit("discord", 48, 1)  # of 50: typing signs are not counted
 _AGENT = "DiscordBot (chatops, 1)"
 _TIMEOUT = aiohttp.ClientTimeout(total=15)
-_FAULT_SECONDS = 30
+_FAULT_SECONDS, _PATIENCE = 30, 2
+_WITH_TOKEN = ("/webhooks/", "/interactions/")  # which needs no other, and is outside the bot's limit
 
 
 class Refused(Gone):
@@ -28,8 +31,8 @@ class Refused(Gone):
 
 
 class Api:
-    def __init__(self, url: str, token: str) -> None:
-        self._url, self._token = url.rstrip("/"), token
+    def __init__(self, url: str, token: str, courier: Courier) -> None:
+        self._url, self._token, self._courier = url.rstrip("/"), token, courier
         self._fault, self._fault_until = "", 0.0
 
     def trouble(self) -> str | None:
@@ -37,7 +40,7 @@ class Api:
 
     async def request(self, method: str, path: str, body: object = None, file: File | None = None) -> Any:
         headers = {"User-Agent": _AGENT}
-        if as_bot := not path.startswith(("/webhooks/", "/interactions/")):  # those have a token in the path
+        if as_bot := not path.startswith(_WITH_TOKEN):
             headers["Authorization"] = f"Bot {self._token}"
         data: aiohttp.FormData | bytes | None = None
         if file:
@@ -69,12 +72,9 @@ class Api:
         raise Refused(response.status, answer)
 
     async def patient(self, method: str, path: str, body: object = None) -> Any:
-        """A request that no pacer spaces, so it waits out one short rate limit itself."""
-        try:
-            return await self.request(method, path, body)
-        except RateLimited as limited:
-            await asyncio.sleep(min(limited.retry_after or 1, 5))
-            return await self.request(method, path, body)
+        """A request besides a reply's writes. It waits for its turn in the budget, and sits out a brief fault."""
+        limits = [] if path.startswith(_WITH_TOKEN) else [WHOLE_BOT]
+        return await self._courier.insist(limits, partial(self.request, method, path, body), _PATIENCE, learn=False)
 
     def _note(self, fault: str, seconds: float = _FAULT_SECONDS) -> str:
         self._fault, self._fault_until = fault, time.monotonic() + seconds

@@ -1,8 +1,10 @@
 """Channels, members, roles and messages: learnt from events where they tell, and otherwise looked up."""
 
+import asyncio
 import time
 from collections.abc import AsyncIterator, Sequence
 from typing import Any
+from weakref import WeakValueDictionary
 
 from cachetools import LRUCache
 
@@ -23,6 +25,7 @@ class Directory:
     def __init__(self, api: Api, guilds: Sequence[str]) -> None:
         self._api, self._guilds = api, guilds
         self._known: LRUCache[str, tuple[float, Any]] = LRUCache(4000)
+        self._asking: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
 
     def learn_guild(self, guild: Json) -> None:
         self._learn(f"/guilds/{guild['id']}/roles", guild.get("roles"))
@@ -75,6 +78,10 @@ class Directory:
 
     async def get(self, path: str, fresh: float = _LASTING) -> Any:
         """What is at that path, as of at most `fresh` seconds ago. None if there is nothing."""
+        async with self._asking.setdefault(path, asyncio.Lock()):  # so that a crowd makes one request
+            return await self._get(path, fresh)
+
+    async def _get(self, path: str, fresh: float) -> Any:
         learnt, value = self._known.get(path, (float("-inf"), None))
         if time.monotonic() - learnt >= fresh:
             try:

@@ -14,7 +14,7 @@ from chatops.delivery.writer import CannotEdit, Limit, TooLong, Unconfirmed, Wri
 from chatops.errors import ChatopsError
 from chatops.tooling.context import File
 
-from .api import Api, Refused
+from .api import WHOLE_BOT, Api, Refused
 from .dialect import DIALECT, escape, escape_code
 from .directory import Directory
 from .events import Json, bare
@@ -22,11 +22,10 @@ from .events import Json, bare
 NO_PREVIEWS, EPHEMERAL, _THINKING = 4, 64, 128
 _DEAD_TOKEN = {10015, 50027}
 _TAKES_NO_EDITS = {30046, 50083}  # edited too often for its age; in an archived thread
+_MAY_NOT_REPLY = 160002  # the channel denies Read Message History
 _TOO_LARGE = {40005, 50035}
 _OUTCOME_ROOM = 150
 """Characters that an open card leaves free, so that it can still say how it ended."""
-# Of the 50 requests a second that a bot may make, the rest are for look-ups and typing signs.
-_WHOLE_BOT = Limit("discord", 45, 1)
 
 
 def quiet(text: str, flags: int = 0) -> Json:
@@ -59,7 +58,7 @@ class DiscordWriter:
         if self._token(place):
             return [Limit(f"discord:interaction:{place.address['interaction']}", 5, 2)]
         target = place.address.get("private") or place.address.get("channel") or bare(place.channel)
-        return [Limit(f"discord:channel:{target}", 5, 5), _WHOLE_BOT]
+        return [Limit(f"discord:channel:{target}", 5, 5), WHOLE_BOT]
 
     async def post(self, place: Place, text: str) -> str:
         # Discord answers a nonce that it has seen with the earlier message, so a retry cannot post twice.
@@ -141,10 +140,16 @@ class DiscordWriter:
             with suppress(_DeadToken):
                 return await self._respond(place, token, body, file)
         body = body | {"nonce": nonce or secrets.token_hex(12), "enforce_nonce": True}
+        path = f"/channels/{await self._channel(place)}/messages"
         # A place without an address is a hook's, whose thread is the message that opened it.
         if question := place.address.get("message") if place.address else place.thread:
-            body["message_reference"] = {"message_id": question, "fail_if_not_exists": False}
-        return str((await self._request("POST", f"/channels/{await self._channel(place)}/messages", body, file))["id"])
+            reply = body | {"message_reference": {"message_id": question, "fail_if_not_exists": False}}
+            try:
+                return str((await self._request("POST", path, reply, file))["id"])
+            except Refused as refusal:
+                if refusal.code != _MAY_NOT_REPLY:
+                    raise
+        return str((await self._request("POST", path, body, file))["id"])
 
     async def _respond(self, place: Place, token: str, body: Json, file: File | None) -> str:
         """The first message fills the placeholder, and the others follow it."""

@@ -34,7 +34,7 @@ class Teams(PacedAdapter):
 
     def __init__(self, settings: Settings, inbox: Inbox, budget: Budget) -> None:
         super().__init__(settings, inbox, budget)
-        self._connector = Connector(settings)
+        self._connector = Connector(settings, self._courier)
         self._directory = Directory(self._connector)
         self._verifier = Verifier(settings.teams_openid_metadata_url, self._connector.app, self._connector.tenant)
         self.writer = TeamsWriter(self._connector, self._directory)
@@ -112,8 +112,7 @@ class Teams(PacedAdapter):
         wanted = {"bot": {"id": f"28:{self._connector.app}"}, "members": [{"id": self._directory.account(user)}]}
         body = wanted | {"isGroup": False, "tenantId": tenant, "channelData": {"tenant": {"id": tenant}}}
         try:
-            opening = partial(self._connector.request, "POST", place, "conversations", body=body)
-            chat = (await self._courier.insist(self.writer.limits(place, "post"), opening, patience=10))["id"]
+            chat = (await self._connector.patient("POST", place, "conversations", body=body))["id"]
         except Refused:
             raise ChatopsError("I cannot open a personal chat with you. Add me in Teams, and ask there.") from None
         speaker = {key: place.address[key] for key in ("user", "account", "name", "timezone") if key in place.address}

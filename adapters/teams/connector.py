@@ -3,6 +3,7 @@
 import asyncio
 import time
 from contextlib import suppress
+from functools import partial
 from typing import Any
 from urllib.parse import quote
 
@@ -12,7 +13,8 @@ from cachetools import LRUCache
 from yarl import URL
 
 from chatops.conversation import Place
-from chatops.delivery.writer import Gone, RateLimited, TooLong, Unconfirmed, WriteFailed
+from chatops.delivery.courier import Courier
+from chatops.delivery.writer import Gone, Limit, RateLimited, TooLong, Unconfirmed, WriteFailed
 from chatops.download import same_origin
 from chatops.errors import ChatopsError
 from chatops.http import session
@@ -21,9 +23,10 @@ from chatops.settings import Settings
 
 Json = dict[str, Any]
 
+WHOLE_APP = Limit("teams", 48, 1)  # of 50: typing signs are not counted
 _GLOBAL_SERVICE = "https://smba.trafficmanager.net/teams/"
 _TIMEOUT = aiohttp.ClientTimeout(total=15)
-_FAULT_SECONDS = 30
+_FAULT_SECONDS, _PATIENCE = 30, 2
 
 
 class Refused(Gone):
@@ -36,7 +39,7 @@ class Refused(Gone):
 
 
 class Connector:
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, courier: Courier) -> None:
         for name in ("teams_app_id", "teams_app_password", "teams_tenant_id"):
             if not getattr(settings, name):
                 raise ChatopsError(f"{name.upper()} is not set. Teams needs the app's id, its password and its tenant.")
@@ -46,6 +49,7 @@ class Connector:
         self._token_url = (
             settings.teams_token_url or f"https://login.microsoftonline.com/{self.tenant}/oauth2/v2.0/token"
         )
+        self._courier = courier
         self._token, self._renew_at = "", 0.0
         self._renewal: asyncio.Task[None] | None = None
         self._vouched: LRUCache[str, URL] = LRUCache(100)
@@ -108,6 +112,11 @@ class Connector:
                 if not retried and headers["Authorization"].endswith(self._token):
                     self._renew_at = 0
         raise Gone(self._note("Teams refuses the bot's token. Is TEAMS_APP_ID that of the Azure Bot?", float("inf")))
+
+    async def patient(self, method: str, place: Place, *path: str, body: Json | None = None) -> Json:
+        """A request besides a reply's writes. It waits for its turn in the budget, and sits out a brief fault."""
+        request = partial(self.request, method, place, *path, body=body)
+        return await self._courier.insist([WHOLE_APP], request, _PATIENCE, learn=False)
 
     async def _exchange(self, method: str, url: str | URL, **options: Any) -> Json:
         answer: Json = {}

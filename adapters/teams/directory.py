@@ -5,7 +5,6 @@ import asyncio
 from cachetools import LRUCache, TTLCache
 
 from chatops.conversation import Person, Place, Room
-from chatops.delivery.writer import RateLimited
 
 from .connector import Connector, Json, Refused
 from .places import PREFIX, THREAD, bare, conversation
@@ -65,11 +64,7 @@ class Directory:
 
     async def _fetch(self, place: Place, path: tuple[str, ...]) -> Json:
         try:
-            try:
-                return await self._connector.request("GET", place, *path)
-            except RateLimited as limited:
-                await asyncio.sleep(min(limited.retry_after or 1, 5))
-                return await self._connector.request("GET", place, *path)
+            return await self._connector.patient("GET", place, *path)
         except Refused as refusal:
             if refusal.status not in (404, 405):
                 raise

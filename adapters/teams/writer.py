@@ -16,13 +16,12 @@ from chatops.errors import ChatopsError
 from chatops.tooling.context import File
 
 from .cards import adaptive_card
-from .connector import Connector, Json
+from .connector import WHOLE_APP, Connector, Json
 from .dialect import DIALECT
 from .directory import Directory
 from .places import bare, conversation
 
 _PER_CONVERSATION = ((7, 1), (8, 2), (60, 30), (1800, 3600))
-_WHOLE_APP = Limit("teams", 45, 1)  # of 50: the rest are for look-ups
 _IMAGES, _IMAGE_BYTES = ("image/png", "image/jpeg", "image/gif"), 1 << 20
 _OUTCOME_ROOM = 500
 
@@ -37,7 +36,7 @@ class TeamsWriter:
         # Teams counts updates as sends, and a channel's threads as one conversation.
         return [
             *(Limit(f"{place.channel}:{seconds}", count, seconds) for count, seconds in _PER_CONVERSATION),
-            _WHOLE_APP,
+            WHOLE_APP,
         ]
 
     async def post(self, place: Place, text: str) -> str:

@@ -31,6 +31,7 @@ class DiscordApi(RestPlatform):
         self.application = {"id": BOT, "name": "chatops", "description": "", "icon": None, "owner": ME}
         self.application |= {"bot_public": False, "bot_require_code_grant": False, "verify_key": ""}
         self.channels, self.members, self.roles, self.commands, self.attachments = {}, {}, {}, {}, {}
+        self.without_history = set()  # ids of the channels that deny Read Message History
         self.closed = set()  # ids of the channels that the bot may not see
         self.messages, self.shown, self.conversations = {}, {}, {}  # by message id
         self.interactions = {}  # by token
@@ -175,6 +176,7 @@ class DiscordApi(RestPlatform):
         reference = call.body.get("message_reference", {})
         question = reference.get("message_id")
         require(not question or question in self.messages or not reference.get("fail_if_not_exists", True), 400, 50035)
+        require(not question or channel not in self.without_history, 400, 160002)
         # People take a message that replies to nothing as the rest of the latest command's answer.
         conversation = self.conversations.get(question) or self._latest_command[channel]
         self._nonces[nonce] = message = self._create(call, channel, conversation, 0)

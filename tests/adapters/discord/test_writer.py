@@ -151,3 +151,10 @@ async def test_a_post_that_was_not_confirmed_is_not_doubled(discord, bot):
         await bot.writer.post(heard.place, "One")
     await bot.writer.post(heard.place, "One two")
     assert texts(discord.replies(sent)) == ["One two"]
+
+
+async def test_where_it_may_not_reply_it_just_posts(discord, bot):
+    _, heard = await bot.hear("hello")
+    discord.without_history.add(heard.place.address["channel"])
+    await bot.answer(heard.place, "Hi.")
+    assert texts(discord.shown.values()) == ["Hi."]

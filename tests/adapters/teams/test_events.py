@@ -67,10 +67,10 @@ async def test_a_worker_can_look_up_the_asker_and_the_channel(teams, bot, start,
     _, heard = await bot.hear("hello")
     worker = await start(listen=False)
     await worker.answer(heard.place, "")
-    teams.down = True
+    teams.closed.add(heard.place.channel.removeprefix("teams:"))
     with pytest.raises(ChatopsError):
         await worker.adapter.person(heard.user)
-    teams.down = False
+    teams.closed.clear()
     assert await worker.adapter.person(heard.user) == Person("ann", "Europe/Warsaw", outsider=bool(sign))
     assert await worker.adapter.room(heard.place.channel) == Room(("teams:#ops",))
 
