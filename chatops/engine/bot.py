@@ -6,7 +6,7 @@ import time
 from collections.abc import AsyncIterator, Callable, Coroutine, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from importlib.metadata import entry_points
-from typing import Any
+from typing import Any, cast
 
 from sqlalchemy import Connection
 
@@ -17,7 +17,7 @@ from ..logs import current_turn
 from ..redaction import Redactor, secrets_of
 from ..settings import Settings
 from ..store import turns
-from ..store.database import Database, open_database
+from ..store.database import Database, is_shared, open_database
 from ..store.turn import Turn
 from ..tooling.folder import load_tools
 from ..tooling.tool import Tool
@@ -52,6 +52,9 @@ class Bot:
         self._runs: dict[int, Run] = {}
         self._suspects = asyncio.Lock()
         self._chores: set[asyncio.Task[None]] = set()
+        self.shared = is_shared(settings.database_url.get_secret_value())
+        if self.shared:
+            self._join_replicas()
 
     def attach(self, name: str, **options: Any) -> Adapter:
         """Imports the adapter with that entry point, and makes it."""
@@ -95,6 +98,18 @@ class Bot:
             await asyncio.wait(self._chores, timeout=2)
         for adapter in self.adapters.values():
             await adapter.close()
+
+    def _join_replicas(self) -> None:
+        from ..replicas.budget import SharedBudget
+        from ..replicas.database import SharedDatabase
+        from ..replicas.queue import SharedQueue
+
+        def is_local(turn: Turn) -> bool:
+            return turn.platform in self.adapters and self.adapters[turn.platform].in_process
+
+        database = cast(SharedDatabase, self.database)
+        queue = SharedQueue(database, self._run, self._stop, self.settings.turns_in_flight, self.local_queue, is_local)
+        self.queue, self.budget = queue, SharedBudget(database, queue.membership.certain)
 
     async def _run(self, turn_id: int) -> None:
         def claim(connection: Connection) -> tuple[Turn | None, Turn | None]:

@@ -1,18 +1,20 @@
-"""`chatops serve`: the life of the process, from taking over stored turns to draining them."""
+"""`chatops serve` and `worker`: the life of the process, from taking over stored turns to draining them."""
 
 import asyncio
 import gc
 import logging
 import signal
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager
 
+from aiohttp.web import AbstractRouteDef
 from filelock import AsyncFileLock, Timeout
 
 from ..engine.bot import Bot, open_bot
 from ..engine.housekeeping import keep_house
 from ..errors import ChatopsError
 from ..settings import Settings
+from ..store.database import is_shared
 from .health import health_routes
 from .listen import listening
 
@@ -23,9 +25,25 @@ _DRAIN_SECONDS = 22
 
 async def serve(settings: Settings) -> None:
     async with serving(settings):
-        gc.freeze()  # what start-up made stays, so no collection need look at it again
-        await until_signalled()
-        log.info("Finishing the answers in flight.")
+        await _until_told_to_end()
+
+
+async def work(settings: Settings, port: int | None = None) -> None:
+    """Runs turns, and takes no events. It ignores PORT, which a `serve` beside it may be using."""
+    if not is_shared(settings.database_url.get_secret_value()):
+        raise ChatopsError("A worker needs Postgres as DATABASE_URL. With SQLite, `chatops serve` does all the work.")
+    if not settings.platforms:
+        raise ChatopsError("No platform is configured. A worker needs the same tokens as `chatops serve`.")
+    async with open_bot(settings, progress=True) as bot, AsyncExitStack() as stack:
+        for name in settings.platforms:
+            bot.attach(name)
+        await bot.start()
+        if port is not None:
+            routes = [*health_routes(bot), *_metrics_routes(bot)]
+            await stack.enter_async_context(listening(routes, settings.host or "127.0.0.1", port))
+        await stack.enter_async_context(_running_turns(bot))
+        log.info("Working for %s.", ", ".join(bot.adapters))
+        await _until_told_to_end()
 
 
 @asynccontextmanager
@@ -47,16 +65,12 @@ async def serving(settings: Settings) -> AsyncIterator[Bot]:
         await bot.start()
         routes = [*health_routes(bot), *(route for adapter in adapters for route in adapter.routes())]
         async with _sole_server(bot), AsyncExitStack() as stack:
-            await bot.queue.take_over(bot.adapters)
-            stack.push_async_callback(bot.queue.drain, _DRAIN_SECONDS)
+            await stack.enter_async_context(_running_turns(bot))
             stack.callback(asyncio.create_task(keep_house(bot)).cancel)
             for adapter in adapters:
                 await adapter.listen()
                 stack.push_async_callback(adapter.stop_listening)
-            if settings.metrics_token:
-                from .metrics import metrics_routes
-
-                routes += metrics_routes(bot)
+            routes += _metrics_routes(bot)
             if settings.hooks or settings.schedules:
                 from ..triggers import running_triggers
 
@@ -81,11 +95,34 @@ async def until_signalled() -> None:
     await signalled.wait()
 
 
+async def _until_told_to_end() -> None:
+    gc.freeze()  # what start-up made stays, so no collection need look at it again
+    await until_signalled()
+    log.info("Finishing the answers in flight.")
+
+
+def _metrics_routes(bot: Bot) -> Sequence[AbstractRouteDef]:
+    if not bot.settings.metrics_token:
+        return ()
+    from .metrics import metrics_routes
+
+    return metrics_routes(bot)
+
+
+@asynccontextmanager
+async def _running_turns(bot: Bot) -> AsyncIterator[None]:
+    await bot.queue.take_over([name for name, adapter in bot.adapters.items() if not adapter.in_process])
+    try:
+        yield
+    finally:
+        await bot.queue.drain(_DRAIN_SECONDS)
+
+
 @asynccontextmanager
 async def _sole_server(bot: Bot) -> AsyncIterator[None]:
     """A second server on one SQLite file would take the first one's running turns for crashed ones."""
     async with AsyncExitStack() as stack:
-        for name in bot.adapters:
+        for name in () if bot.shared else bot.adapters:
             lock = AsyncFileLock(f"{bot.database.url.database}.{name}.lock", mode=0o600)
             try:
                 await lock.acquire(timeout=_DRAIN_SECONDS + 5)

@@ -3,7 +3,7 @@
 import asyncio
 import logging
 import os
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 from typing import Any, TypeVar
@@ -26,17 +26,20 @@ _PRAGMAS = ("busy_timeout=20000", "journal_mode=WAL", "synchronous=FULL", "secur
 class StoreError(ChatopsError):
     def __init__(self, cause: DBAPIError) -> None:
         # SQLAlchemy's own message quotes the statement's values.
-        super().__init__(f"The database failed: {str(cause.orig).partition(chr(10))[0]}.")
+        super().__init__(f"The database failed: {str(cause.orig).partition(chr(10))[0].rstrip('.')}.")
 
 
 class Database:
-    def __init__(self, url: URL) -> None:
+    def __init__(self, url: URL, engine: AsyncEngine) -> None:
         self.url = url
         self.trouble: str | None = None
         """Why the last write failed, until one succeeds."""
-        self._engine = _engine(url)
+        self._engine = engine
         self._waiting: list[tuple[Work[Any], asyncio.Future[Any]]] = []
         self._writer: asyncio.Task[None] | None = None
+
+    async def prepare(self) -> None:
+        await self.write(migrate)
 
     async def read(self, work: Work[T]) -> T:
         try:
@@ -79,8 +82,7 @@ class Database:
 
     async def _commit(self, batch: list[tuple[Work[Any], asyncio.Future[Any]]]) -> None:
         try:
-            async with self._engine.begin() as connection:
-                results = await connection.run_sync(lambda sync: [work(sync) for work, _ in batch])
+            results = await self._transact([work for work, _ in batch])
         except Exception as error:
             if len(batch) > 1:  # so that only the write at fault fails
                 for single in batch:
@@ -96,16 +98,26 @@ class Database:
             if not done.cancelled():
                 done.set_result(result)
 
+    async def _transact(self, works: Sequence[Work[Any]]) -> list[Any]:
+        async with self._engine.begin() as connection:
+            return await connection.run_sync(lambda sync: [work(sync) for work in works])
+
 
 @asynccontextmanager
 async def open_database(address: str) -> AsyncIterator[Database]:
     """The database at that DATABASE_URL, created or migrated as needed."""
-    database = Database(_parse(address))
+    url = _parse(address)
+    database = _postgres(url) if is_shared(address) else Database(url, _sqlite(url))
     try:
-        await database.write(migrate)
+        await database.prepare()
         yield database
     finally:
         await database.close()
+
+
+def is_shared(address: str) -> bool:
+    """Whether that DATABASE_URL is one that replicas can share."""
+    return _parse(address).get_backend_name() != "sqlite"
 
 
 def _parse(address: str) -> URL:
@@ -119,12 +131,15 @@ def _parse(address: str) -> URL:
     return url
 
 
-def _engine(url: URL) -> AsyncEngine:
-    if url.get_backend_name() != "sqlite":
-        try:
-            return create_async_engine(url, pool_pre_ping=True, max_overflow=0, pool_timeout=None)
-        except ImportError:
-            raise MissingExtra("Postgres", "postgres") from None
+def _postgres(url: URL) -> Database:
+    try:
+        from ..replicas.database import SharedDatabase
+    except ImportError:
+        raise MissingExtra("Postgres", "postgres") from None
+    return SharedDatabase(url)
+
+
+def _sqlite(url: URL) -> AsyncEngine:
     path = Path(url.database or "")
     if not path.exists():  # SQLite would let everybody read it; its side files take the same mode
         try:

@@ -14,17 +14,22 @@ _LOCK = 0x636861746F7073
 def migrate(connection: Connection) -> None:
     if _revision(connection) == REVISION:
         return
-    # Processes that start together take turns from here on.
+    take_turns(connection)
+    if not (revision := _revision(connection)):
+        # The same result as the migrations give, without the time and memory of importing Alembic.
+        metadata.create_all(connection, checkfirst=False)
+        _version.create(connection)
+        connection.execute(_version.insert().values(version_num=REVISION))
+    elif revision != REVISION:
+        upgrade(connection)
+
+
+def take_turns(connection: Connection) -> None:
+    """Processes that start together go one by one from here to the end of the transaction."""
     if connection.dialect.name == "sqlite":
         connection.exec_driver_sql("BEGIN IMMEDIATE")
     else:
         connection.execute(select(func.pg_advisory_xact_lock(_LOCK)))
-    if _revision(connection):
-        upgrade(connection)
-    else:  # the same result as the migrations give, without the time and memory of importing Alembic
-        metadata.create_all(connection, checkfirst=False)
-        _version.create(connection)
-        connection.execute(_version.insert().values(version_num=REVISION))
 
 
 def upgrade(connection: Connection) -> None:

@@ -1,0 +1,1 @@
+"""Several processes on one Postgres database. With SQLite, nothing here is imported."""
