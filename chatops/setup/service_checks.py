@@ -1,0 +1,109 @@
+"""Tries the services that the bot depends on. Offline, it checks only how they are set."""
+
+import asyncio
+import time
+from importlib.metadata import entry_points
+from typing import cast
+
+from ..adapter import Adapter, Inbox
+from ..delivery.budget import MemoryBudget
+from ..engine.spending import check_prices
+from ..errors import ChatopsError
+from ..model import open_model
+from ..model.choice import choose
+from ..model.contract import Completion, Model, Prompt
+from ..settings import Profile, Settings
+from ..store.database import StoreError, _parse, open_database
+from .finding import Check, Finding, fault
+from .offline import with_stand_in_secrets
+
+_PATIENCE = 30
+_WEATHER: dict[str, object] = {
+    "name": "get_weather",
+    "description": "Current weather at a place.",
+    "parameters": {"type": "object", "properties": {"location": {"type": "string"}}, "required": ["location"]},
+}
+
+
+async def check_database(settings: Settings, offline: bool) -> Check:
+    address = settings.database_url.get_secret_value()
+    where = _parse(address).database
+    if offline:
+        yield Finding("ok", "DATABASE_URL is well formed.")
+        return
+    try:
+        async with open_database(address):
+            yield Finding("ok", f"{where} is open and up to date.")
+    except StoreError as error:
+        yield fault(error, "Check DATABASE_URL, and that the bot may write there.")
+
+
+async def check_platform(settings: Settings, name: str, offline: bool) -> Check:
+    # It never listens, so it needs no inbox.
+    adapter: Adapter = entry_points(group="chatops.adapters")[name].load()(settings, cast(Inbox, None), MemoryBudget())
+    if offline:
+        yield Finding("ok", "Its settings are complete. They were not tried.")
+        return
+    try:
+        async with asyncio.timeout(_PATIENCE):
+            await adapter.start()
+            faults = [fault(sentence) for sentence in await adapter.diagnose()]
+    except TimeoutError:
+        faults = [fault(f"It gave no answer in {_PATIENCE} s.", f"Check the network, and any {name.upper()}_*_URL.")]
+    finally:
+        await adapter.close()
+    for finding in faults or [Finding("ok", "It accepts the credentials.")]:
+        yield finding
+
+
+async def check_models(settings: Settings, offline: bool) -> Check:
+    """A fallback is tried by itself, since it would hide a failure of the model before it."""
+    own = [
+        channel.model_dump(exclude_unset=True, include=set(Profile.model_fields))
+        for channel in settings.channels.values()
+    ]
+    profiles = [settings.model_copy(update=options) for options in ({}, *own)]
+    choices = [
+        (name, each.tool_protocol) for each in profiles for name in (each.model, each.fallback_model or each.model)
+    ]
+    for name, protocol in dict.fromkeys(choices):
+        try:
+            if offline:
+                choose(with_stand_in_secrets(settings), name)
+                yield Finding("ok", f"{name or 'The default model'} is set up. It was not tried.")
+            else:
+                async for finding in _try_model(open_model(settings, Profile(model=name, tool_protocol=protocol))):
+                    yield finding
+        except ChatopsError as error:
+            yield fault(error)
+    check_prices(settings, profiles)
+
+
+async def _try_model(model: Model) -> Check:
+    await model.start()
+    started = time.monotonic()
+    try:
+        chunks, _ = await _ask(model, "Count from one to five, in words.")
+    except ChatopsError as error:
+        yield fault(error, "Check CHATOPS_MODEL, OPENAI_BASE_URL and OPENAI_API_KEY, or the entry under [models].")
+        return
+    name = model.description
+    if not "".join(chunks).strip():
+        yield fault(f"{name} answers with no text.", "If it reasons first, raise reasoning_tokens under [models].")
+    elif len(chunks) == 1:
+        yield Finding("note", f"{name} sent its answer in one piece. A proxy may be holding back the stream.")
+    else:
+        yield Finding("ok", f"{name} streams. A short answer took {time.monotonic() - started:.1f} s.")
+    mend = "Choose another model, or try the other CHATOPS_TOOL_PROTOCOL (native or text)."
+    try:
+        _, completion = await _ask(model, "What is the weather in Paris? Use the tool.", _WEATHER)
+    except ChatopsError as error:
+        yield fault(f"A request with a tool failed. {error}", mend)
+    else:
+        called = Finding("ok", f"{name} calls tools.")
+        yield called if completion.calls else fault(f"{name} did not call a tool when asked to.", mend)
+
+
+async def _ask(model: Model, question: str, *tools: dict[str, object]) -> tuple[list[str], Completion]:
+    prompt, completion = Prompt([{"role": "user", "content": question}], question, 200, tools), Completion()
+    return [chunk async for chunk in model.stream(prompt, completion)], completion

@@ -1,0 +1,24 @@
+import json
+from pathlib import Path
+from urllib.parse import parse_qs, urlsplit
+from zipfile import ZipFile
+
+import pytest
+
+from chatops.setup.manifest import print_manifest
+from tests.fakes.team import chatops
+
+
+async def test_slacks_manifest_is_alone_on_standard_output():
+    code, out, err = await chatops("manifest", "slack", "--name", "Ops")
+    assert code == 0 and json.loads(out)["display_information"]["name"] == "Ops"
+    assert json.loads(parse_qs(urlsplit(err.split()[-1]).query)["manifest_json"][0]) == json.loads(out)
+
+
+@pytest.mark.parametrize(("platform", "said"), [("discord", "/oauth2/authorize?"), ("teams", "teams-app.zip")])
+def test_the_other_platforms(platform, said, capsys):
+    print_manifest(platform, "Ops", None)
+    assert said in capsys.readouterr().out
+    if platform == "teams":
+        with ZipFile(Path(said)) as package:
+            assert "manifest.json" in package.namelist()

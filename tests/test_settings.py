@@ -1,0 +1,119 @@
+import os
+import re
+from pathlib import Path
+from typing import Literal, get_args, get_origin
+
+import pytest
+from pydantic import SecretStr
+
+from chatops.errors import ChatopsError
+from chatops.settings import Settings, load_settings, schema
+from chatops.settings.load import VARIABLES
+
+MANUAL = (Path(__file__).resolve().parents[1] / "docs/settings.md").read_text()
+
+
+def load(dotenv="", toml="", **environment):
+    for name, content in ((".env", dotenv), ("chatops.toml", toml)):
+        Path(name).write_bytes(content if isinstance(content, bytes) else content.encode())
+    os.environ.update(environment)
+    return load_settings()
+
+
+def test_the_environment_wins_over_dotenv_and_that_over_toml():
+    toml = "max_tokens = 1\noutput_tokens = 1\ntool_rounds = 1"
+    settings = load("CHATOPS_MAX_TOKENS=2\nCHATOPS_OUTPUT_TOKENS=2", toml, CHATOPS_MAX_TOKENS="3")
+    assert (settings.max_tokens, settings.output_tokens, settings.tool_rounds) == (3, 2, 1)
+
+
+def test_an_empty_variable_is_unset_unless_it_is_a_slot():
+    settings = load("SLACK_BOT_TOKEN=\nCHATOPS_MAX_TOKENS=\nCHATOPS_CHARACTER=", "max_tokens = 7")
+    assert (settings.platforms, settings.max_tokens, settings.character) == ([], 7, "")
+
+
+def test_files_as_windows_saves_them():
+    dotenv = '\ufeffexport DISCORD_GUILD_IDS = 1, 2,  # ours\r\nNAME=Zoë\r\nCHATOPS_CHARACTER="You are ${NAME}"\r\n'
+    settings = load(dotenv, "\ufeffmax_tokens = 7\r\n")
+    assert (settings.discord_guild_ids, settings.character, settings.max_tokens) == (("1", "2"), "You are Zoë", 7)
+    assert settings.environment["NAME"] == "Zoë" and "NAME" not in settings.model_fields_set
+
+
+def test_kubernetes_variables_and_a_virtual_environment_named_dotenv_are_ignored():
+    Path(".env").mkdir()
+    os.environ.update(CHATOPS_SERVICE_HOST="chatops", CHATOPS_PORT="tcp://chatops:80", CHATOPS_PORT_80_TCP="x")
+    assert load_settings().model_fields_set == {"environment"}
+
+
+def test_secrets_name_the_platforms_and_are_not_printed():
+    settings = load("SLACK_APP_TOKEN=hunter2\nTEAMS_APP_PASSWORD=hunter2\nOPENAI_API_KEY=hunter2\nOTHER=hunter2")
+    assert settings.platforms == ["slack", "teams"] and "hunter2" not in repr(settings)
+
+
+@pytest.mark.parametrize(
+    ("dotenv", "toml", "message"),
+    [
+        ("CHATOPS_MODLE=hunter2", "", "CHATOPS_MODLE is not a setting. Did you mean CHATOPS_MODEL?"),
+        ("CHATOPS_STREAMING=hunter2", "", "CHATOPS_STREAMING is wrong: it should be 'none', 'words' or 'sentences'."),
+        ("CHATOPS_MAX_TOKENS=0", "max_tokens = 7", "CHATOPS_MAX_TOKENS is wrong"),
+        ("OPENAI_BASE_URL=hunter2", "", "OPENAI_BASE_URL is wrong: it must start with http"),
+        ("PORT=70000", "", "PORT is wrong"),
+        ("A=1\nSLACK_BOT_TOKEN: hunter2", "", "Line 2 of .env"),
+        ('A=1\nSLACK_BOT_TOKEN="hunter2', "", "Line 2 of .env"),
+        ("A=hunter2".encode("utf-16"), "", ".env is not UTF-8"),
+        ("", "max_token = 7", "max_token in chatops.toml is not a setting. Did you mean max_tokens?"),
+        ("", 'slack_bot_token = "hunter2"', "slack_bot_token in chatops.toml is not a setting."),
+        ("", "model = hunter2", "chatops.toml is not valid TOML: Invalid value (at line 1"),
+        ("", '[models.own]\nkey = "hunter2"', "models.own.key in chatops.toml is not a setting."),
+        ("", '[channels."slack:C1"]\nmemory = "hunter2"', "channels.slack:C1.memory in chatops.toml is wrong"),
+        ("", "[hooks.alerts]", "hooks.alerts.channel in chatops.toml"),
+    ],
+)
+def test_a_mistake_is_named_without_its_value(dotenv, toml, message):
+    with pytest.raises(ChatopsError) as refusal:
+        load(dotenv, toml)
+    assert message in str(refusal.value) and "hunter2" not in str(refusal.value)
+
+
+def rows(text):
+    """The manual's table rows that start with a name, as {name: (default, meaning)}."""
+    found = re.findall(r"(?m)^\| `(\w+)` \|(.*?)\|(.*)\|$", text)
+    return {name: (default.strip(" `"), meaning) for name, default, meaning in found}
+
+
+def section(heading):
+    return rows(re.split(r"\n#+ ", MANUAL.partition(f"# {heading}\n")[2])[0])
+
+
+def assert_documented(documented, fields):
+    assert documented.keys() == fields.keys()
+    for name, field in fields.items():
+        default = field.default.get_secret_value() if isinstance(field.default, SecretStr) else field.default
+        written = str(default).lower() if isinstance(default, bool) else str(default or "")
+        written = "required" if field.is_required() else "below" if default == schema.TEMPLATE else written
+        assert documented[name][0] == written, name
+        for choice in get_args(field.annotation) if get_origin(field.annotation) is Literal else ():
+            assert f"`{choice}`" in documented[name][1], name
+
+
+def test_the_manual_has_every_variable_with_its_default():
+    documented = {name: row for name, row in rows(MANUAL).items() if name.isupper()}
+    assert_documented(documented, {name: Settings.model_fields[field] for name, field in VARIABLES.items()})
+    assert {VARIABLES[name] for name in section("Answers")} == schema.Profile.model_fields.keys()
+    assert schema.TEMPLATE in MANUAL
+
+
+def test_the_manual_has_every_table():
+    own = {
+        name: field for name, field in schema.Channel.model_fields.items() if name not in schema.Profile.model_fields
+    }
+    assert_documented(section("Profiles"), own)
+    tables = {
+        "Tool options": schema.ToolOptions,
+        "Endpoints": schema.Endpoint,
+        "Hooks": schema.Hook,
+        "Schedules": schema.Schedule,
+    }
+    for heading, table in tables.items():
+        assert_documented(section(heading), table.model_fields)
+    example = load(toml=re.search(r"(?s)```toml\n(.*?)```", MANUAL)[1])
+    assert all(getattr(example, table) for table in schema.Tables.model_fields)
