@@ -125,6 +125,11 @@ class Adapter(ABC):
         """What others wrote in the thread after that time, oldest first, its root included."""
         return ()
 
+    async def own_messages(self, place: Place, since: float) -> Sequence[str]:
+        """The ids of the plain messages that the bot has posted as replies there after that time, oldest first. After
+        a crash this finds a post that landed before its id was stored."""
+        return ()
+
     async def read_channel(self, place: Place, since: float) -> Sequence[Incoming] | None:
         """The channel's messages and their threads after that time, oldest first. None if the bot may not read."""
         return None

@@ -64,3 +64,19 @@ async def team(platform_name, model):
         team = Team(platform, model)
         yield team
         await team.stop()
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    from tests.fakes.postgres import Postgres
+
+    with Postgres() as server:
+        yield server
+
+
+@pytest.fixture(params=["sqlite", "postgres"])
+def database(request, folder):
+    """An empty database of each kind, as DATABASE_URL."""
+    url = request.getfixturevalue("postgres").new_database() if request.param == "postgres" else "sqlite:///chatops.db"
+    os.environ["DATABASE_URL"] = url
+    return url

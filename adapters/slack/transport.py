@@ -29,7 +29,7 @@ class Receiver:
         self.open = False
         self._events = events
         self._app = AsyncApp(
-            name="chatops",
+            name="bolt",  # Bolt sets the level of the logger with this name
             client=api.client,
             signing_secret=signing_secret,
             request_verification_enabled=bool(signing_secret),

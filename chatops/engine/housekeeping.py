@@ -35,9 +35,8 @@ async def tidy(bot: "Bot") -> None:
             await bot.database.write(partial(turns.change, turn=turn, address=address, token_expires=None))
         elif turn.platform in bot.adapters:
             await (approvals.expire(bot, turn) if turn.card else withdraw(bot, turn, "Nobody replied.", "expired"))
-    # Writing now and then is also how a database that failed is found to work again.
+    if bot.database.trouble:  # an unhealthy bot may get no events by which to find that it works again
+        await bot.database.write(turns.probe)
     days = bot.settings.retention_days
-    if (days or bot.database.trouble) and await bot.database.write(
-        partial(turns.delete_older, before=now - days * 86400 if days else 0)
-    ):
+    if days and await bot.database.write(partial(turns.delete_older, before=now - days * 86400)):
         await bot.database.scrub()

@@ -46,7 +46,7 @@ async def recall(bot: "Bot", turn: Turn, asker: Asker) -> Recalled:
     known = await bot.database.read(lambda connection: memory.remembered(connection, turn, keep, whole_channel))
     await _fill_history(bot, turn, asker, known, recalled)
     files = await _attached_texts(bot, [turn, *reversed(known.thread)], asker, recalled)
-    earlier = [each.text for each in known.thread[-3:]]
+    earlier = [each.text for each in known.thread or known.channel if known.thread or each.user == turn.user][-3:]
     passages = await bot.knowledge.search(turn.text, earlier, asker.setup.hidden_folders)
     documents, recalled.sources = fill(passages, model.context_characters)
     recalled.context = "\n\n".join(filter(None, [(turn.slots or {}).get("context"), *files, documents]))

@@ -51,7 +51,7 @@ class Calls:
                 await self.supervisor.ended(call)
             elif call["state"] == "waiting":
                 try:
-                    ready.append(self._check(call))
+                    ready.append(await self._check(call))
                 except NeedsValue as need:
                     if self.supervisor.can_ask:
                         question = self.redactor.redact(need.question)
@@ -72,13 +72,14 @@ class Calls:
             return {"kind": "workflow", "call": handed[0]}
         return None
 
-    def _check(self, call: Call) -> Ready:
+    async def _check(self, call: Call) -> Ready:
         tool = self.offer.get(call["name"])
         if tool is None:
             raise Refused(f"there is no tool named {call['name']} that this person can use here. It is unknown.")
         if MARK in json.dumps(call["arguments"]):
             raise Refused(f"an argument holds {MARK}, where a secret was removed. Secrets cannot be passed to tools.")
-        checked = tool.check(call["arguments"], datetime.now(self.supervisor.context.timezone))
+        now = datetime.now(self.supervisor.context.timezone)
+        checked = await asyncio.to_thread(tool.check, call["arguments"], now)  # an interpreter may load data, or block
         call["arguments"] = checked.arguments
         for earlier in calls(self.progress):
             if earlier.get("outcome") in _FINAL and all(earlier[key] == call[key] for key in ("name", "arguments")):

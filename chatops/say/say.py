@@ -1,5 +1,6 @@
 """The Say block: a query in a memory dict goes in, and the answer streams out."""
 
+import asyncio
 from collections.abc import AsyncGenerator, Iterable, Mapping
 from contextlib import aclosing
 from datetime import datetime
@@ -57,8 +58,8 @@ class Say:
         self.model = open_model(settings, self.profile)
         self._redactor = Redactor(secrets_of(settings))
         self._calls_path, self._results_path = tool_calls_path, tool_results_path
-        self._tools, self._toolbox = list(tools), Toolbox(())
-        self._gathered = False
+        self._tools = list(tools)
+        self._toolbox: Toolbox | None = None
 
     async def __call__(self, memory: dict[str, Any]) -> Answer:
         answer = Answer()
@@ -104,14 +105,13 @@ class Say:
         return Loop(self.model, self.profile, history, question, calls, answer).run()
 
     async def toolbox(self) -> Toolbox:
-        if not self._gathered:
-            self._toolbox, self._gathered = Toolbox(await gather_tools(self._tools)), True
+        self._toolbox = self._toolbox or Toolbox(await gather_tools(self._tools))
         return self._toolbox
 
     async def read_reply(self, progress: Progress, text: str, now: datetime) -> str:
         """What a message means to the turn that asked for a value: "value", "cancel" or "new subject"."""
         tool = (await self.toolbox()).by_name.get(paused_call(progress)["name"])
-        return router.read_reply(progress, tool, text, now) if tool else "new subject"
+        return await asyncio.to_thread(router.read_reply, progress, tool, text, now) if tool else "new subject"
 
     def _question(self, slots: dict[str, Any], supervisor: Supervisor) -> Message:
         slots |= {slot: getattr(self.profile, slot) for slot in _SLOTS if slots.get(slot) is None}

@@ -20,10 +20,7 @@ class Toolbox:
         self.by_name = {tool.name: tool for tool in tools}
         self.position = {name: position for position, name in enumerate(self.by_name)}
         self.guarded = [t for t in tools if t.roles is not None or t.approvers is not None or t.function is None]
-
-    @cached_property
-    def index(self) -> ToolIndex:
-        return ToolIndex(list(self.by_name.values()))
+        self.index = ToolIndex(tools if len(tools) > MOST_OFFERED else ())
 
 
 class Offer:

@@ -111,6 +111,16 @@ def record_posts(connection: Connection, turn: Turn, messages: Sequence[str]) ->
     connection.execute(_add_post(connection.dialect.name), [{**values, "message": message} for message in messages])
 
 
+def adopt_posts(connection: Connection, turn: Turn, messages: Sequence[str]) -> list[str]:
+    """Gives the turn those of the messages that no turn has recorded, and returns all that its reply now has."""
+    strays = [message for message in messages if thread_of_post(connection, turn.channel, message) is None]
+    posted = [*(turn.posted or ()), *strays]
+    if strays:
+        record_posts(connection, turn, strays)
+        change(connection, turn, posted=posted)
+    return posted
+
+
 def thread_of_post(connection: Connection, channel: str, message: str) -> str | None:
     found = select(posts.c.thread).where(posts.c.channel == channel, posts.c.message == message)
     thread: str | None = connection.scalar(found)
@@ -155,9 +165,16 @@ def delete_if_heard(connection: Connection, turn: Turn) -> bool:
 
 
 def delete_older(connection: Connection, before: float) -> int:
-    if count := connection.execute(turns.delete().where(_c.ended < before)).rowcount:
+    abandoned = _UNFINISHED & (_c.state != "paused") & (_c.received < before - 86400)  # as by a killed `chatops ask`
+    if count := connection.execute(turns.delete().where((_c.ended < before) | abandoned)).rowcount:
         connection.execute(posts.delete().where(posts.c.at < before))
     return count
+
+
+def probe(connection: Connection) -> None:
+    """A write that leaves nothing behind."""
+    connection.execute(posts.insert().values(channel="", message="", thread="", at=0))
+    connection.execute(posts.delete().where(posts.c.channel == ""))
 
 
 def _where(connection: Connection, *conditions: ColumnElement[bool]) -> list[Turn]:

@@ -13,6 +13,8 @@ import aiohttp
 
 from chatops.server.serve import serving
 from chatops.settings import load_settings
+from chatops.store import audit, turns
+from chatops.store.database import open_database
 
 from .server import free_port, until
 
@@ -116,8 +118,23 @@ class Team:
         return sent
 
     async def rest(self):
+        """Waits until no turn is queued or running, in any process."""
+        while any(turn.state != "paused" for turn in await self._unfinished()):
+            await asyncio.sleep(0.02)
+
+    async def stored(self, field):
+        """Waits until an unfinished turn has this field."""
+        while not any(getattr(turn, field) for turn in await self._unfinished()):
+            await asyncio.sleep(0.02)
+
+    async def _unfinished(self):
+        return await self._read(lambda connection: turns.unfinished(connection, [self.platform.name]))
+
+    async def _read(self, work):
         if self.bot:
-            await self.bot.local_queue.idle()
+            return await self.bot.database.read(work)
+        async with open_database(load_settings().database_url.get_secret_value()) as database:
+            return await database.read(work)
 
     def said(self, sent):
         """All that the bot shows in that conversation."""
@@ -141,8 +158,4 @@ class Team:
         return [message["content"] for message in self.model.requests[index]["messages"] if message["role"] == "tool"]
 
     async def audit(self):
-        from chatops.store import audit
-        from chatops.store.database import open_database
-
-        async with open_database(load_settings().database_url.get_secret_value()) as database:
-            return await database.read(lambda connection: audit.entries(connection, None, None, 0, 2**40))
+        return await self._read(lambda connection: audit.entries(connection, None, None, 0, 2**40))

@@ -1,0 +1,51 @@
+"""Kills the bot at random moments while people ask, and counts what that cost."""
+
+import asyncio
+import random
+import re
+from collections import Counter
+
+from .model import Says
+from .team import effects
+
+TOOLS = """
+@tool
+async def act(job: str) -> str:
+    await asyncio.sleep(0.05)
+    effect(job)
+    await asyncio.sleep(0.1)
+    return "Acted."
+"""
+WORDS = [f"w{number}" for number in range(30)]
+
+
+def respond(body):
+    """Calls the tool until it hears that it worked, as a stubborn model would."""
+    question = next(message for message in reversed(body["messages"]) if message["role"] == "user")
+    results = [message["content"] for message in body["messages"] if message["role"] == "tool"]
+    job = re.match(r"job\d+", question["content"])[0]
+    if "Acted." in results or len(results) > 1:
+        return Says(" ".join(WORDS), pace=0.01)
+    return Says(calls=[("act", {"job": job})], delay=0.05)
+
+
+async def kill_repeatedly(team, kills, seed):
+    """Asks two questions before each kill."""
+    chance, asked = random.Random(seed), []
+    team.model.respond = respond
+    for _ in range(kills):
+        await team.spawn(TOOLS, memory="thread")
+        for _ in range(2):
+            number = len(asked)
+            asked.append(await team.platform.say(f"job{number}", user=f"u{number}", channel=f"c{number % 50}"))
+            await asyncio.sleep(chance.uniform(0, 0.35))
+    await team.spawn()
+    await team.rest()
+    shown = [re.findall(r"w\d+|Running", team.said(sent)) for sent in asked]
+    return {
+        "messages": len(asked),
+        "lost": sum(words[-len(WORDS) :] != WORDS for words in shown),
+        "repeated effects": sum(count - 1 for count in Counter(job for [job] in effects()).values()),
+        "half-written or repeated": sum(len(words) > len(WORDS) for words in shown),
+        "outcome unknown": sum(entry.outcome == "unknown" for entry in await team.audit()),
+    }

@@ -1,0 +1,101 @@
+"""The store, on each database."""
+
+import asyncio
+import time
+from functools import partial
+from pathlib import Path
+
+import pytest
+from alembic.autogenerate import compare_metadata
+from alembic.migration import MigrationContext
+
+from chatops import ChatopsError
+from chatops.store import migrate, turns
+from chatops.store.database import StoreError, open_database
+from chatops.store.schema import REVISION, metadata
+from chatops.store.turn import Turn
+
+
+@pytest.fixture
+async def store(database):
+    async with open_database(database) as opened:
+        yield opened
+
+
+def turn(message="1", **fields):
+    now = time.time()
+    return Turn(
+        channel="slack:C",
+        thread="1",
+        message=message,
+        user="slack:U",
+        text="hi",
+        kind="ask",
+        at=now,
+        received=now,
+        **fields,
+    )
+
+
+def sql(statement):
+    return lambda connection: connection.exec_driver_sql(statement)
+
+
+async def test_the_migrations_give_the_schema(store):
+    def rebuild(connection):
+        metadata.drop_all(connection)
+        connection.exec_driver_sql("DROP TABLE alembic_version")
+        migrate.upgrade(connection)
+        context = MigrationContext.configure(connection)
+        return context.get_current_revision(), compare_metadata(context, metadata)
+
+    revision, differences = await store.write(rebuild)
+    assert revision == REVISION
+    assert [difference for difference in differences if not difference[0].startswith("remove_")] == []
+
+
+async def test_a_newer_database_is_refused_and_kept(store, database):
+    await store.write(partial(turns.add, turn=turn()))
+    await store.write(sql("UPDATE alembic_version SET version_num = '9999'"))
+    with pytest.raises(ChatopsError, match="newer than this version"):
+        async with open_database(database):
+            pass
+    assert (await store.read(partial(turns.get, turn_id=1))).text == "hi"
+
+
+async def test_a_message_is_stored_once(store):
+    added = await asyncio.gather(*(store.write(partial(turns.add, turn=turn())) for _ in range(5)))
+    assert added == [True, False, False, False, False]
+
+
+async def test_of_two_racing_changes_one_wins(store):
+    await store.write(partial(turns.add, turn=(paused := turn(state="paused", awaits="card"))))
+    resumed = await asyncio.gather(*(store.write(partial(turns.requeue, turn=paused)) for _ in range(2)))
+    assert [bool(each) for each in resumed] == [True, False]
+
+
+async def test_a_failing_write_takes_no_other_with_it(store):
+    writes = [
+        partial(turns.add, turn=turn("1")),
+        sql("INSERT INTO nowhere VALUES (1)"),
+        partial(turns.add, turn=turn("2")),
+    ]
+    first, failure, last = await asyncio.gather(*map(store.write, writes), return_exceptions=True)
+    assert (first, type(failure), last) == (True, StoreError, True)
+
+
+@pytest.mark.parametrize(
+    ("url", "cause"),
+    [
+        ("mysql://ann:hunter22@db/x", "DATABASE_URL is wrong"),
+        ("sqlite:///no/such/folder.db", "cannot be created"),
+        ("sqlite:///notes.txt", "not a database"),
+    ],
+)
+async def test_a_wrong_database_gets_a_sentence(url, cause):
+    Path("notes.txt").write_text("My notes. " * 50)
+    with pytest.raises(ChatopsError, match=cause) as caught:
+        async with open_database(url):
+            pass
+    assert "hunter22" not in str(caught.value)
+    assert Path("notes.txt").read_text() == "My notes. " * 50
