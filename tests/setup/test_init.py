@@ -30,7 +30,7 @@ async def test_it_writes_a_teams_folder():
 
     os.chdir("our bot")
     assert names("tools") == {"alertmanager.py", "prometheus.py"}
-    assert Path("knowledge/disk-almost-full.md").read_text().startswith("#")
+    assert "# Disk almost full" in Path("knowledge/disk-almost-full.md").read_text()
     assert Path("Procfile").read_text() == (ROOT / "Procfile").read_text()
     assert Path(".env").read_text() == (ROOT / ".env.example").read_text()
     assert stat.S_IMODE(Path(".env").stat().st_mode) == 0o600
