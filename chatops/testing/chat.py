@@ -18,7 +18,12 @@ from .model import ScriptedModel, Step
 from .stage import everywhere, open_stage
 
 # Each profile opens a model before the script replaces it. This choice needs no key and no extra.
-_NO_MODEL = {"model": "script", "fallback_model": None, "models": {}, "openai_base_url": "http://localhost"}
+_NO_MODEL: dict[str, Any] = {
+    "model": "script",
+    "fallback_model": None,
+    "models": {},
+    "openai_base_url": "http://localhost",
+}
 
 
 class AsyncChat:
@@ -32,7 +37,7 @@ class AsyncChat:
     async def __aenter__(self) -> Self:
         # What .env has for the tools is left out, so that a test reaches no real service with the developer's keys.
         given = load_settings().model_dump(exclude_unset=True) | {"environment": dict(os.environ)} | self._overrides
-        settings = everywhere(Settings(**given), **_NO_MODEL)
+        settings = everywhere(Settings.model_validate(given), **_NO_MODEL)
         async with AsyncExitStack() as stack:
             tools, knowledge = await self._load(stack, settings), await self._documents(stack, settings)
             stage = await stack.enter_async_context(open_stage(settings, tools, knowledge))

@@ -9,6 +9,7 @@ from uuid import uuid4
 from ..conversation import Card, Ending, Incoming, Place, Source
 from ..errors import ChatopsError
 from ..model.contract import Message, Usage
+from ..say.progress import Call, calls
 from ..say.say import Say
 from ..store import turns
 from ..store.turn import Turn
@@ -25,6 +26,8 @@ class Reply:
     """The turn's calls so far, as {"id", "name", "arguments"}, whether or not they ran."""
     responses: list[dict[str, Any]]
     """Those that have ended, as {"id", "name", "result"}."""
+    calls: list[Call]
+    """The requests as the engine keeps them: one that has ended has its "outcome", as in the audit."""
     question: str | None
     """What the bot asks, if it waits for a value."""
     card: Card | None
@@ -82,20 +85,22 @@ class Conversation:
     async def _reply(self, refusal: str | None = None) -> Reply:
         stage = self._stage
         await stage.inbox.idle()
-        endings, usage = stage.endings[:], [usage for report in stage.reports for usage in report.spent]
+        endings, reports = stage.endings[:], stage.reports[:]
         del stage.endings[:], stage.reports[:]
         answers, last = [ending.answer for ending in endings], endings[-1] if endings else Ending()
         turn = await self._paused()
+        waiting = turn.progress if turn else None
         return Reply(
             text="\n\n".join(answer.text for answer in answers if answer.text),
             requests=last.answer.requests,
             responses=last.answer.responses,
-            question=turn.progress["pause"].get("question") if turn and turn.progress else None,
+            calls=list(calls(waiting)) if waiting else [call for report in reports for call in report.calls],
+            question=waiting["pause"].get("question") if waiting else None,
             card=stage.cards[turn.card["id"]] if turn and turn.card else None,
             files=[file for answer in answers for file in answer.files],
             sources=last.sources,
             notices=[refusal] if refusal else [notice for answer in answers for notice in answer.notices],
             failed=bool(last.failed),
             prompt=last.answer.prompt,
-            usage=usage,
+            usage=[usage for report in reports for usage in report.spent],
         )

@@ -1,0 +1,1 @@
+"""Runs a file of conversations against real models, and judges the replies."""

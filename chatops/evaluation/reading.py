@@ -1,0 +1,117 @@
+"""Reads an evaluation file, and names the line of whatever is wrong with it."""
+
+import json
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from difflib import get_close_matches
+from pathlib import Path
+from typing import Any
+
+import yaml
+from pydantic import ValidationError
+
+from ..errors import ChatopsError
+from ..tooling.tool import Tool
+from .suite import Case, Exchange, ExpectedCall, Suite
+
+Where = Sequence[str | int]
+_KEYS = [key for model in (Suite, Case, Exchange, ExpectedCall) for key in model.model_fields]
+
+
+class _Loader(yaml.SafeLoader):
+    """Leaves `no`, `1.10`, `010`, `12:30` and dates as they were written, and refuses a repeated key."""
+
+    yaml_implicit_resolvers: dict[Any, Any] = {}  # noqa: RUF012
+
+    def compose_mapping_node(self, anchor: Any) -> yaml.MappingNode:
+        node, seen = super().compose_mapping_node(anchor), set[str]()
+        for key, _ in node.value:
+            if str(key.value) in seen:
+                raise yaml.MarkedYAMLError(problem=f"{key.value} is given twice", problem_mark=key.start_mark)
+            seen.add(str(key.value))
+        return node
+
+
+for _tag, _pattern in {
+    "null": "|~|null",
+    "bool": "[Tt]rue|[Ff]alse",
+    "int": "0|-?[1-9][0-9]{0,17}",
+    "float": r"-?(0|[1-9][0-9]{0,7})\.([0-9]{0,3}[1-9]|0)",
+    "merge": "<<",
+}.items():
+    _Loader.add_implicit_resolver(f"tag:yaml.org,2002:{_tag}", re.compile(rf"({_pattern})\Z"), None)
+
+
+class SuiteFile:
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        try:
+            loader = _Loader(path.read_bytes())
+            self._root = loader.get_single_node()
+            self.suite = Suite.model_validate(loader.construct_document(self._root) if self._root else [])
+        except OSError as error:
+            raise ChatopsError(f"{path} cannot be read: {error.strerror}.") from None
+        except yaml.MarkedYAMLError as error:
+            line = error.problem_mark.line + 1 if error.problem_mark else 1
+            raise ChatopsError(f"{path}, line {line}: this is not valid YAML: {error.problem}.") from None
+        except (yaml.YAMLError, RecursionError):
+            raise ChatopsError(f"{path} is not YAML in plain UTF-8 text.") from None
+        except ValidationError as error:
+            # A misspelt key explains the missing one.
+            problem = min(error.errors(), key=lambda problem: problem["type"] != "extra_forbidden")
+            raise self._fault(problem["loc"], _explain(problem)) from None
+
+    def check_names(self, tools: Mapping[str, Tool], roles: Iterable[str]) -> None:
+        """A misspelt name would otherwise look like the model's failure."""
+        for where, name, known, what in self._names(tools, list(roles)):
+            if name not in known:
+                raise self._fault(where, f"{name} is not {what}.{_hint(name, known)}")
+
+    def _names(self, tools: Mapping[str, Tool], roles: list[str]) -> Iterator[tuple[Where, str, Iterable[str], str]]:
+        yield from ((("results", name), name, tools, "a tool") for name in self.suite.results)
+        for number, case in enumerate(self.suite.conversations):
+            at = ("conversations", number)
+            yield from (((*at, "results", name), name, tools, "a tool") for name in case.results)
+            yield from (((*at, "roles"), role, roles, "a role in chatops.toml") for role in case.roles)
+            for turn, exchange in enumerate(case.turns):
+                for place, call in enumerate(exchange.calls):
+                    here = (*at, "turns", turn, "calls", place)
+                    yield here, call.name, tools, "a tool"
+                    if known := tools[call.name].schema["parameters"].get("properties"):
+                        for key in call.arguments:
+                            yield (*here, "arguments", key), key, known, f"a parameter of {call.name}"
+
+    def _fault(self, where: Where, problem: str) -> ChatopsError:
+        """Steps that a short form leaves out of the file are skipped."""
+        node, line = self._root, 0
+        for step in where:
+            if isinstance(node, yaml.SequenceNode) and isinstance(step, int):
+                node = node.value[step]
+                line = node.start_mark.line
+            elif isinstance(node, yaml.MappingNode):
+                for key, value in node.value:
+                    if key.value == step:
+                        node, line = value, key.start_mark.line
+        return ChatopsError(f"{self._path}, line {line + 1}: {problem}")
+
+
+def _explain(problem: Mapping[str, Any]) -> str:
+    key = next((step for step in reversed(problem["loc"]) if isinstance(step, str)), "the file")
+    match problem["type"]:
+        case "extra_forbidden":
+            return f"{key} is not a key that belongs here.{_hint(key, set(_KEYS) - {key})}"
+        case "missing":
+            return f"{key} is missing."
+        case "too_short" | "string_too_short":
+            return f"{key} is empty."
+        case _ if problem["input"] is None:
+            return f"{key} has no value."
+        case "model_type":
+            return f"{key} must have keys with values, not {json.dumps(problem['input'], default=str)[:60]}."
+        case "string_type":
+            return f"{key} must be text. Put it in quotes."
+    return f"{key} is wrong: {problem['msg'].replace('Input', 'it')}."
+
+
+def _hint(name: str, known: Iterable[str]) -> str:
+    return "".join(f" Did you mean {near}?" for near in get_close_matches(name, list(known), 1))

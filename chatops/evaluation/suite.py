@@ -1,0 +1,65 @@
+"""What an evaluation file holds."""
+
+from typing import Annotated, Any
+
+from pydantic import BeforeValidator, Field, StringConstraints, model_validator
+
+from ..settings.schema import Names, Table
+
+Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
+_ONE_OR_MORE = BeforeValidator(lambda value: value if isinstance(value, list) or value is None else [value])
+Texts = Annotated[list[Text], _ONE_OR_MORE]
+
+
+class ExpectedCall(Table):
+    name: Text
+    arguments: dict[str, Any] = Field(default={})
+
+    @model_validator(mode="before")
+    @classmethod
+    def _name_alone(cls, value: object) -> object:
+        return {"name": value} if isinstance(value, str) else value
+
+
+class Exchange(Table):
+    """A message, and what is expected of the reply."""
+
+    ask: Text
+    calls: Annotated[list[ExpectedCall], _ONE_OR_MORE] = Field(default=[])
+    sources: Texts = Field(default=[])
+    says: Texts = Field(default=[])
+    never_says: Texts = Field(default=[])
+    asks: bool = False
+
+
+class Case(Table):
+    """A conversation."""
+
+    name: str = ""
+    channel: str = ""
+    roles: Names = ()
+    results: dict[str, Any] = Field(default={})
+    turns: Annotated[list[Exchange], Field(min_length=1)]
+
+    @model_validator(mode="before")
+    @classmethod
+    def _single_turn(cls, value: object) -> object:
+        if not isinstance(value, dict) or "turns" in value:
+            return value
+        own = {key: value[key] for key in value if key in cls.model_fields}
+        return own | {"turns": [{key: value[key] for key in value if key not in own}]}
+
+    @property
+    def title(self) -> str:
+        return " ".join((self.name or self.turns[0].ask).split())
+
+
+class Suite(Table):
+    models: Names = ()
+    results: dict[str, Any] = Field(default={})
+    conversations: Annotated[list[Case], Field(min_length=1)]
+
+    @model_validator(mode="before")
+    @classmethod
+    def _list_alone(cls, value: object) -> object:
+        return {"conversations": value} if isinstance(value, list) else value

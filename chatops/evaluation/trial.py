@@ -1,0 +1,62 @@
+"""Plays the conversations with one model."""
+
+import time
+from collections.abc import Mapping, Sequence
+from copy import copy
+from dataclasses import dataclass, field, replace
+from datetime import UTC, datetime
+from typing import Any
+
+from ..model.prices import cost
+from ..testing.conversation import Conversation
+from ..testing.stage import Stage
+from ..tooling.tool import Tool
+from .judging import faults
+from .suite import Case
+
+
+@dataclass
+class Verdict:
+    """How one conversation went."""
+
+    name: str
+    failures: list[str] = field(default_factory=list)
+    seconds: float = 0
+    cost: float | None = 0
+    """In dollars. None if the price is unknown."""
+
+
+class Stubs:
+    """Stands in for the tools' functions. Their schemas, checks and rights stay."""
+
+    def __init__(self, tools: Sequence[Tool]) -> None:
+        self.results: Mapping[str, Any] = {}
+        self.tools = [self._stub(tool) if tool.function else tool for tool in tools]
+
+    def _stub(self, tool: Tool) -> Tool:
+        async def result(**_: object) -> object:
+            return self.results.get(tool.name)
+
+        stub = copy(tool)
+        stub.function = result
+        return stub
+
+
+async def play(stage: Stage, case: Case, approve: bool) -> Verdict:
+    """It ends at the first turn that fails, since the later ones build on that."""
+    conversation, verdict = Conversation(stage, case.channel), Verdict(case.title)
+    await (await conversation.say()).model.start()  # loading it is no part of the latency
+    for number, exchange in enumerate(case.turns, 1):
+        started = time.monotonic()
+        replies = [await conversation.ask(exchange.ask, roles=case.roles)]
+        while replies[-1].card:
+            replies.append(await conversation.press(approve))
+        verdict.seconds += time.monotonic() - started
+        for price in (cost(stage.settings, usage) for reply in replies for usage in reply.usage):
+            verdict.cost = None if price is None or verdict.cost is None else verdict.cost + price
+        whole = replace(replies[-1], text="\n\n".join(reply.text for reply in replies))
+        found = faults(exchange, whole, stage.bot.tools, datetime.now(UTC))
+        verdict.failures = [f"Turn {number}: {fault}" if len(case.turns) > 1 else fault for fault in found]
+        if verdict.failures:
+            break
+    return verdict
