@@ -1,0 +1,79 @@
+"""One answer, as an item of the transcript."""
+
+import json
+import time
+from secrets import token_hex
+
+from chatops.conversation import Ending
+from chatops.say.answer import Answer
+from chatops.say.chunker import Chunker
+
+from .markup import Growing, Narrator, safe_link
+from .transcript import Item, Transcript
+
+
+class Shown:
+    def __init__(self, transcript: Transcript, paused: list["Shown"]) -> None:
+        """`paused` are the answers that ended at a call which waits."""
+        self._transcript, self._paused, self._id = transcript, paused, token_hex(8)
+        self._text, self._narrator = Growing(), Narrator()
+        # Pieces that are sentences already would each be held back until the next.
+        self._sentences = Chunker("none" if transcript.streaming == "sentences" else "sentences")
+        self._started = time.monotonic()
+        self._item: Item = {"kind": "answer", "open": True, "streaming": transcript.streaming, "pieces": 0}
+        self._item |= {"spoken": [], "calls": []}
+        transcript.items[self._id] = lambda: self._item | {"text": self._text.tree(whole=not self._item["open"])}
+        self._change()
+
+    def add(self, piece: str) -> None:
+        self._text.add(piece)
+        self._speak(self._sentences.feed(piece))
+        self._item.setdefault("first", time.monotonic() - self._started)
+        self._change(status="", pieces=self._item["pieces"] + 1)
+
+    def status(self, text: str) -> None:
+        self._change(status=text)
+
+    async def finish(self, ending: Ending) -> None:
+        answer = ending.answer
+        self._speak(self._sentences.finish())
+        self._take_over({(request["id"], request["name"]) for request in answer.requests})
+        if answer.finish_reason == "tool_calls":
+            self._paused.append(self)
+        self._change(
+            open=False,
+            seconds=time.monotonic() - self._started,
+            calls=_calls(answer),
+            files=[self._transcript.keep(file) for file in answer.files],
+            sources=[{"path": each.path, "title": each.title, "link": safe_link(each.url)} for each in ending.sources],
+            notices=answer.notices,
+            failed=bool(ending.failed),
+            prompt=answer.prompt,
+        )
+
+    async def abandon(self) -> None:
+        self._change(open=False)
+
+    def _take_over(self, calls: set[tuple[str, str]]) -> None:
+        """A resumed turn reports its earlier calls again, so they leave the answer that paused."""
+        for earlier in reversed(self._paused):
+            if calls and {(call["id"], call["name"]) for call in earlier._item["calls"]} <= calls:
+                self._paused.remove(earlier)
+                return earlier._change(calls=[])
+        return None
+
+    def _speak(self, sentences: list[str]) -> None:
+        self._item["spoken"] += filter(None, map(self._narrator.words, sentences))
+
+    def _change(self, **fields: object) -> None:
+        self._item |= fields
+        self._transcript.changed(self._id)
+
+
+def _calls(answer: Answer) -> list[Item]:
+    responses, calls = list(answer.responses), []
+    for request in answer.requests:  # in order, because some models use one id over and over
+        ended = responses and responses[0]["id"] == request["id"]
+        arguments = json.dumps(request["arguments"], ensure_ascii=False, indent=2)
+        calls.append(request | {"arguments": arguments, "result": responses.pop(0)["result"] if ended else None})
+    return calls

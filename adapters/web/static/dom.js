@@ -1,0 +1,37 @@
+// Builds elements. A string always becomes a text node, so no text can become markup.
+
+export const byId = (id) => document.getElementById(id);
+
+export function h(tag, attributes = {}, ...children) {
+  const element = document.createElement(tag);
+  for (const [name, value] of Object.entries(attributes)) {
+    if (typeof value === "function") element[name] = value;
+    else element.setAttribute(name, value);
+  }
+  if (attributes.href && !attributes.download) Object.assign(element, { target: "_blank", rel: "noreferrer" });
+  element.append(...children.flat().filter(Boolean));
+  return element;
+}
+
+export function icon(name) {
+  const [svg, use] = ["svg", "use"].map((tag) => document.createElementNS("http://www.w3.org/2000/svg", tag));
+  use.setAttribute("href", `#i-${name}`);
+  svg.append(use);
+  return svg;
+}
+
+const drawn = new WeakMap();
+
+// Redraws only the children whose data has changed, so that focus, selection and open details survive.
+export function redraw(parent, values, draw) {
+  values.forEach((value, index) => {
+    const [old, key] = [parent.children[index], JSON.stringify(value)];
+    if (old && drawn.get(old) === key) return;
+    const element = draw(value, index);
+    drawn.set(element, key);
+    old ? old.replaceWith(element) : parent.append(element);
+  });
+  while (parent.children.length > values.length) parent.lastElementChild.remove();
+}
+
+export const counted = (number, noun) => `${number.toLocaleString("en")} ${noun}${number === 1 ? "" : "s"}`;

@@ -1,0 +1,165 @@
+import asyncio
+import json
+import re
+from pathlib import Path
+
+import pytest
+from playwright.async_api import async_playwright, expect
+
+from tests.fakes.model import Fails, Says
+from tests.fakes.team import effects, write_tools
+
+FLAGS = ["--disable-gpu", "--disable-quic", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"]
+# A machine without a sound card has no voices, so this notes what the browser was given to say.
+LISTENER = "window.heard = []; speechSynthesis.speak = (utterance) => heard.push(utterance.text)"
+TOOLS = '''
+    import base64
+    DOT = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg=="
+
+    @tool(confirm=True)
+    def restart(service: str, environment: Literal["staging", "prod"]) -> list:
+        """Restart."""
+        effect(service, environment)
+        return [f"Restarted {service}", File("dot.png", base64.b64decode(DOT)), File("a.svg", service.encode())]
+
+    @tool(approvers=["sre"])
+    def drop_table() -> None:
+        """Drop."""
+        effect("dropped")
+'''
+ROLES = 'roles.sre = ["web:*"]\n'
+expect.set_options(timeout=30_000)
+
+
+@pytest.fixture
+async def page(program):
+    """It fails the test on any script error, breach of the content policy, or request to another host."""
+    async with async_playwright() as playwright:
+        browser = await playwright.chromium.launch(executable_path=program("chromium"), args=FLAGS)
+        page, faults = await browser.new_page(), []
+        page.on("pageerror", lambda error: faults.append(error))
+        page.on("console", lambda line: re.search("Security Policy|Trusted", line.text) and faults.append(line.text))
+        page.on("request", lambda sent: re.match(r"(blob:)?http://127\.0\.0\.1:", sent.url) or faults.append(sent.url))
+        await page.add_init_script(LISTENER)
+        yield page
+        await browser.close()
+    assert not faults
+
+
+async def say(page, text):
+    await page.get_by_label("Message", exact=True).fill(text)
+    await page.keyboard.press("Enter")
+
+
+def button(page, name):
+    return page.get_by_role("button", name=name, exact=True).last
+
+
+async def test_markdown_streams_sentences_are_spoken_and_the_answer_can_be_stopped(page, start, model):
+    await page.goto(await start())
+    assert "token" not in page.url
+    await page.get_by_role("switch", name="Voice").click()
+    await page.get_by_label("Sentences").check()
+    model.script(Says("The **disk** is full. Run `df`. And th", hold=asyncio.Event()))
+    await say(page, "Status?")
+    await expect(page.locator(".prose strong")).to_have_text("disk")
+    await expect(page.locator(".prose")).to_have_text("The disk is full. Run df.")
+    assert await page.evaluate("heard") == ["The disk is full.", "Run df."]
+    await page.keyboard.press("Escape")
+    await expect(page.locator(".notice")).to_have_text("Stopped.")
+    await expect(page.locator(".answer:visible")).to_have_count(1)
+
+    model.script(Fails(400, "No such model"))
+    await say(page, "Again")
+    await expect(page.locator(".notice.failed")).to_contain_text("No such model")
+    await page.reload()
+    await expect(page.locator(".question")).to_have_text(["Status?", "Again"])
+    await expect(page.get_by_label("Sentences")).to_be_checked()
+
+
+async def test_the_mode_changes_within_a_conversation_and_the_prompt_is_exact(page, start, model):
+    await page.goto(await start('channels."web:console" = {streaming = "sentences", character = "You are terse"}'))
+    await expect(page.get_by_label("Sentences")).to_be_checked()
+    model.respond = lambda body: Says(["O", "ne", " t", "wo. Th", "ree."])
+    for mode, pieces in [("None", "5 chunks"), ("Words", "3 words"), ("Sentences", "2 sentences")]:
+        async with page.expect_response("**/streaming"):
+            await page.get_by_label(mode, exact=True).check()
+        await say(page, f"Ask {mode}")
+        await expect(page.locator(".answer footer").last).to_contain_text(pieces)
+    await button(page, "Prompt").click()
+    await expect(page.get_by_role("dialog")).to_contain_text(re.compile("Ask None.*You are terse", re.S))
+    await page.get_by_label("JSON").check()
+    assert json.loads(await page.locator("#messages").text_content()) == model.requests[-1]["messages"]
+    await page.keyboard.press("Escape")
+    assert await page.evaluate("heard") == []
+
+    await button(page, "New conversation").click()
+    await expect(page.locator("#welcome")).to_be_visible()
+    await page.set_input_files("#picker", {"name": "app.log", "mimeType": "text/plain", "buffer": b"out of memory"})
+    await say(page, "Why?")
+    await expect(button(page, "Prompt")).to_be_visible()
+    assert "out of memory" in str(model.requests[-1]) and "Ask None" not in str(model.requests[-1])
+
+
+async def test_a_question_a_card_the_result_and_the_records_on_a_phone(page, start, model):
+    write_tools(TOOLS)
+    await page.set_viewport_size({"width": 340, "height": 640})
+    await page.goto(await start(ROLES + "models.fake-model = {input_price = 1, output_price = 2}"))
+    await expect(page.locator("#withheld")).to_contain_text("drop_table")
+    model.script(Says(calls=[("drop_table", {}), ("restart", {"service": "billing" * 30})]), "It is back.")
+    await say(page, "Restart")
+    await expect(page.locator(".prose")).to_contain_text("staging")
+    await say(page, "prod")
+    await expect(page.locator(".card")).to_contain_text('"environment": "prod"')
+    assert not effects()
+    await button(page, "Approve").press("Enter")
+    await expect(page.locator(".card")).to_contain_text("Approved by")
+    await expect(page.locator(".prose").last).to_have_text("It is back.")
+    await expect(page.locator("summary b")).to_have_text(["drop_table", "restart"])
+    await page.locator("summary").last.press("Enter")
+    await expect(page.locator("details[open]")).to_contain_text("Restarted billing")
+    await expect(page.get_by_alt_text("dot.png")).to_have_js_property("naturalWidth", 1)
+    async with page.expect_download() as download:
+        await page.get_by_role("link", name="a.svg").click()
+    assert Path(await (await download.value).path()).read_text() == "billing" * 30
+    assert effects() == [["billing" * 30, "prod"]]
+    overflowing = "[...document.querySelectorAll('html, #scroller, .records')].some(e => e.scrollWidth > e.clientWidth)"
+    assert not await page.evaluate(overflowing)
+
+    await page.get_by_role("link", name="Audit").click()
+    await expect(page.locator("mark")).to_have_text(["ok", "refused"])
+    assert not await page.evaluate(overflowing)
+    await page.get_by_label("Filter").fill("DROP")
+    await expect(page.locator("mark")).to_have_text(["refused"])
+    await page.get_by_role("link", name="Usage").click()
+    await expect(page.locator(".totals")).to_contain_text(re.compile(r"Requests2.*Cost\$0\.000[1-9]"))
+    assert (await page.locator(".bars .input").last.bounding_box())["height"] > 50
+    assert not await page.evaluate(overflowing)
+
+
+async def test_text_from_models_tools_and_documents_stays_text(page, start, model):
+    markup = "<img src=x onerror=window.ran=1>"
+    write_tools(TOOLS)
+    Path("knowledge").mkdir()
+    Path("knowledge/disk.md").write_text(f'---\ntitle: "{markup}"\n---\nRestart when the disk is full.')
+    await page.goto(await start(ROLES))
+    links = "[a](javascript:window.ran=1) [b](data:text/html,x) [c](/api/new) ![d](https://pixel.test/p.png)"
+    model.script(Says(calls=[("restart", {"service": markup, "environment": "prod"})]), f"{markup}\n\n{links}")
+    await say(page, f"Restart, the disk is full {markup}")
+    await button(page, "Approve").click()
+    await button(page, "Prompt").click()
+    for place in [".question", ".card", "details", ".prose", ".sources", "dialog"]:
+        await expect(page.locator(place).last).to_contain_text(markup)
+    targets = await page.locator(".prose [href]").evaluate_all("links => links.map(link => link.href)")
+    assert targets == ["https://pixel.test/p.png"]
+    await page.evaluate("location.hash = 'audit'")
+    await expect(page.locator(".audit")).to_contain_text(markup)
+    assert not await page.locator("[onerror]").count() and not await page.evaluate("window.ran")
+
+
+async def test_without_the_token_the_page_says_what_to_do(page, start):
+    link = await start()
+    await page.goto(link.partition("#")[0])
+    await expect(page.get_by_role("alert")).to_contain_text("Open the link")
+    await page.goto(link)
+    await expect(page.locator("#model")).to_contain_text("fake-model")
