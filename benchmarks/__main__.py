@@ -1,0 +1,56 @@
+"""Runs the benchmarks, and prints their tables as docs/performance.md holds them."""
+
+import argparse
+import json
+import os
+import platform
+import resource
+import sys
+import time
+
+import uvloop
+
+from . import chart, commands, comparison, growth, interfaces, library, robustness
+from .rig import ROOT
+
+_ALONE = [
+    robustness.pacer,
+    library.tokens,
+    library.lengths,
+    interfaces.long_answers,
+    commands.commands,
+    interfaces.platforms,
+    interfaces.crowd,
+    growth.store,
+    growth.tools,
+    growth.endurance,
+]
+PARTS = {part.__name__.replace("_", "-"): part for part in _ALONE}
+RESULTS, CHART = ROOT / "build" / "bench", ROOT / "docs" / "performance.svg"
+
+
+def main():
+    names = ["peers", *PARTS]
+    parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
+    parser.add_argument("parts", nargs="*", metavar="PART", help=f"any of {', '.join(names)}; by default all")
+    parser.add_argument("--bots", nargs="+", choices=comparison.BOTS, default=comparison.BOTS, help="for peers")
+    parser.add_argument("--loads", nargs="+", choices=comparison.LOADS, default=comparison.LOADS, help="for peers")
+    options = parser.parse_args()
+    if unknown := set(options.parts) - set(names):
+        parser.error(f"there is no part {', '.join(sorted(unknown))}; choose from {', '.join(names)}")
+    parts = PARTS | {"peers": lambda: comparison.compare(options.bots, options.loads)}
+
+    _, most = resource.getrlimit(resource.RLIMIT_NOFILE)  # each answer in flight holds up to three sockets
+    resource.setrlimit(resource.RLIMIT_NOFILE, (8192 if most == resource.RLIM_INFINITY else min(most, 8192), most))
+    RESULTS.mkdir(parents=True, exist_ok=True)
+    machine = f"{platform.system()} {platform.machine()}, {os.cpu_count()} cores, Python {platform.python_version()}"
+    print(f"{machine}; load average {os.getloadavg()[0]:.1f} at the start.\n", flush=True)
+    for name in options.parts or names:
+        began, results = time.monotonic(), uvloop.run(parts[name]())
+        (RESULTS / f"{name}.json").write_text(json.dumps(results, indent=1))
+        if name == "peers" and chart.is_drawable(results):
+            CHART.write_text(chart.draw(results))
+        print(f"({name} took {time.monotonic() - began:.0f} s)\n", file=sys.stderr)
+
+
+main()

@@ -1,0 +1,47 @@
+"""The process whose CPU `library.py` measures. It reads answers, and prints [CPU seconds, characters] for each round.
+
+Arguments: "openai" or a streaming mode of `Say`; how many rounds; how many answers at once in each.
+"""
+
+import asyncio
+import json
+import os
+import sys
+import time
+
+
+def plain_client():
+    from openai import AsyncOpenAI
+
+    client = AsyncOpenAI(base_url=os.environ["OPENAI_BASE_URL"])
+
+    async def read():
+        messages = [{"role": "user", "content": "Count."}]
+        stream = await client.chat.completions.create(model="fake-model", messages=messages, stream=True)
+        return sum([len(chunk.choices[0].delta.content or "") async for chunk in stream])
+
+    return read
+
+
+def say_block(mode):
+    from chatops import Say
+
+    say = Say(streaming=mode, max_tokens=100_000)
+
+    async def read():
+        return sum([len(piece) async for piece in say.stream({"query": "Count."})])
+
+    return read
+
+
+async def main(mode, rounds, at_once):
+    read = plain_client() if mode == "openai" else say_block(mode)
+    await read()  # to warm up
+    for _ in range(int(rounds)):
+        used = time.process_time()
+        lengths = await asyncio.gather(*(read() for _ in range(int(at_once))))
+        print(json.dumps([time.process_time() - used, sum(lengths)]))
+
+
+if __name__ == "__main__":
+    asyncio.run(main(*sys.argv[1:]))
