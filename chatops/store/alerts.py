@@ -1,13 +1,13 @@
 """An alert's row, from its arrival until its resolution is posted. Only a firing one has a key, which finds repeats."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, fields
-from typing import Any
+from dataclasses import asdict, fields
 
 from sqlalchemy import ColumnElement, Connection, bindparam, func, select
 
 from ..conversation import Place
 from . import triggers
+from .alert import Alert
 from .schema import alerts
 
 _c = alerts.c
@@ -15,22 +15,6 @@ _AT_ONCE = 2000
 _SAME_START_SECONDS = 300
 """A silenced alert's resolution is never sent, so one that starts this much later than its namesake is new."""
 _CLOSE = alerts.update().where(_c.id == bindparam("alert")).values(key=None, resolved=bindparam("over"))
-
-
-@dataclass(frozen=True, kw_only=True)
-class Alert:
-    id: int = 0
-    key: str
-    name: str
-    summary: str
-    details: str
-    """For the model: one line of JSON."""
-    link: str = ""
-    started: float
-    """By the sender's clock. 0 if it does not say."""
-    resolved: bool = False
-    thread: str | None = None
-    place: dict[str, Any] | None = None
 
 
 def receive(connection: Connection, hook: str, received: Sequence[Alert], now: float) -> None:

@@ -117,6 +117,7 @@ alerts = Table(
     Column("key", Text),
     Column("name", Text, nullable=False),
     Column("summary", Text, nullable=False),
+    Column("labels", Text, nullable=False),
     Column("details", Text, nullable=False),
     Column("link", Text, nullable=False),
     Column("started", Double, nullable=False),

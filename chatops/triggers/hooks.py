@@ -12,7 +12,7 @@ from ..conversation import Ending, Place
 from ..engine.bot import Bot
 from ..settings.schema import Hook
 from ..store import alerts, triggers, turns
-from ..store.alerts import Alert
+from ..store.alert import Alert
 from . import storm, wording
 from .speaker import Post, Speaker
 
@@ -44,7 +44,8 @@ class HookSpeaker(Speaker):
             self._count(connection, "firing")
             return alerts.mark_posted(connection, firing, place)
 
-        await self.open_thread(wording.firing(firing), wording.question(self._prompt, firing), mark)
+        question = wording.question(self._prompt, firing)
+        await self.open_thread(wording.firing(firing), question, mark, wording.details(firing))
 
     async def _resolve(self, over: Sequence[Alert]) -> None:
         threads: dict[str | None, list[Alert]] = {}

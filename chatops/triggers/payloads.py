@@ -7,10 +7,10 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
-from ..store.alerts import Alert
+from ..store.alert import Alert
 
 LONGEST_DETAILS = 6000
-_LONGEST_NAME, _LONGEST_SUMMARY, _LONGEST_LINK, _LONGEST_VALUE = 100, 700, 300, 1500
+_LONGEST_NAME, _LONGEST_SUMMARY, _LONGEST_LABELS, _LONGEST_LINK, _LONGEST_VALUE = 100, 600, 300, 300, 1500
 _TITLE_KEYS = ("alertname", "ruleName", "title", "name", "event")
 _Status = Literal["firing", "resolved"]
 
@@ -57,10 +57,8 @@ def _as_alert(reported: _Reported, status: _Status, hook: str) -> Alert:
     return Alert(
         key=_key([reported.fingerprint, labels]),
         name=_line(labels.get("alertname", ""), _LONGEST_NAME) or hook,
-        summary=_line(
-            f"{_line(summary, _LONGEST_SUMMARY // 2)} ({where})" if summary and where else summary or where,
-            _LONGEST_SUMMARY,
-        ),
+        summary=_line(summary, _LONGEST_SUMMARY),
+        labels=_line(where, _LONGEST_LABELS),
         details=_line(_json({name: value for name, value in details.items() if value}), LONGEST_DETAILS),
         link=_line(links[0], _LONGEST_LINK) if links else "",
         started=reported.starts_at.timestamp() if reported.starts_at and reported.starts_at.year > 1970 else 0,

@@ -10,7 +10,7 @@ from pydantic import SecretStr
 
 from ..redaction import Redactor
 from ..server.bearer import guarded
-from ..store.alerts import Alert
+from ..store.alert import Alert
 from .hooks import HookSpeaker
 from .payloads import read_payload
 

@@ -21,6 +21,7 @@ from ..store.turn import Turn, addressed_to
 
 log = logging.getLogger(__name__)
 Post = Callable[[], Awaitable[None]]
+_FILE = "payload"
 _HOLD_SECONDS = 10
 _LONGEST_RETRY = 60
 
@@ -34,7 +35,7 @@ class Speaker(ABC):
         self.bell = asyncio.Event()
         self._stopping = False
         # Only one process serves a platform from a SQLite file, so it need not wait out its predecessor's hold.
-        self._holder = "sole" if bot.database.url.get_backend_name() == "sqlite" else token_hex(8)
+        self._holder = token_hex(8) if bot.shared else "sole"
 
     @abstractmethod
     def plan(self, connection: Connection, now: float) -> Post | float:
@@ -60,10 +61,14 @@ class Speaker(ABC):
         self._stopping = True
         self.bell.set()
 
-    async def open_thread(self, markdown: str, question: str, mark: Callable[[Connection, Place], bool]) -> None:
+    async def open_thread(
+        self, markdown: str, question: str, mark: Callable[[Connection, Place], bool], file: str = ""
+    ) -> None:
         """Posts, and has the question answered there. `mark` records the post, and is False if it was a repeat."""
         place = await self.adapter.open_thread(self.channel, markdown)
         heard = self.as_turn(place, place.thread or token_hex(8), question)  # a chat has no threads
+        if file:
+            heard.attachments, heard.attached = [{"name": _FILE, "url": ""}], {"texts": [(_FILE, file)], "images": []}
 
         def store(connection: Connection) -> Turn | None:
             turn = replace(heard, kind="ask", state="queued", ended=None, **addressed_to(place))

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from ..store.alerts import Alert
+from ..store.alert import Alert
 
 _WINDOW_SECONDS = 600
 _FREE_POSTS = 4

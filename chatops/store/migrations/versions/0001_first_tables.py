@@ -101,6 +101,7 @@ def upgrade() -> None:
         sa.Column("key", sa.Text()),
         sa.Column("name", sa.Text(), nullable=False),
         sa.Column("summary", sa.Text(), nullable=False),
+        sa.Column("labels", sa.Text(), nullable=False),
         sa.Column("details", sa.Text(), nullable=False),
         sa.Column("link", sa.Text(), nullable=False),
         sa.Column("started", sa.Double(), nullable=False),

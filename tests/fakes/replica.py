@@ -1,0 +1,19 @@
+"""One of several bots that run the hooks and schedules of one folder."""
+
+from contextlib import asynccontextmanager
+
+from chatops.engine.bot import open_bot
+from chatops.server.listen import listening
+from chatops.settings import load_settings
+from chatops.triggers import running_triggers
+
+
+@asynccontextmanager
+async def replica():
+    """Gives its URL."""
+    async with open_bot(load_settings()) as bot:
+        bot.attach("slack")
+        await bot.start()
+        await bot.queue.take_over(bot.adapters)
+        async with running_triggers(bot) as routes, listening(routes, "127.0.0.1", 0) as url:
+            yield url
