@@ -47,7 +47,9 @@ async def recall(bot: "Bot", turn: Turn, asker: Asker) -> Recalled:
     await _fill_history(bot, turn, asker, known, recalled)
     files = await _attached_texts(bot, [turn, *reversed(known.thread)], asker, recalled)
     earlier = [each.text for each in known.thread or known.channel if known.thread or each.user == turn.user][-3:]
-    passages = await bot.knowledge.search(turn.text, earlier, asker.setup.hidden_folders)
+    # A hook's first line is the alert. The rest is the same prompt every time, and would drown it.
+    query = turn.text.partition("\n")[0] if turn.user.startswith("hook:") else turn.text
+    passages = await bot.knowledge.search(query, earlier, asker.setup.hidden_folders)
     documents, recalled.sources = fill(passages, model.context_characters)
     recalled.context = "\n\n".join(filter(None, [(turn.slots or {}).get("context"), *files, documents]))
     return recalled

@@ -75,9 +75,9 @@ class Run:
             await self._end()
         result = self._result(whole, paused)
         log.info("%s in %s: %s after %.2f s", turn.user, turn.channel, result, seconds)
-        times = (None, None) if resumed else (self._first_word, seconds)
+        first_word, all_words = (None, None) if resumed else (self._first_word, seconds)
         for observe in self.bot.observers:
-            observe(Report(turn.platform, result, *times, self.spent, made))
+            observe(Report(turn.platform, result, first_word, all_words, self.spent, made))
 
     def _result(self, whole: bool, paused: bool) -> Result:
         if not whole:

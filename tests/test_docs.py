@@ -1,0 +1,102 @@
+"""The manual's examples run, and its links lead somewhere."""
+
+import asyncio
+import json
+import os
+import re
+import shlex
+import sys
+import tomllib
+from pathlib import Path
+
+import pytest
+
+from chatops.settings import Settings
+from chatops.testing import AsyncChat, call
+from tests.fakes.model import Says
+from tests.fakes.team import chatops
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def examples(page, language):
+    return re.findall(rf"^```{language}\n(.*?)^```", (ROOT / page).read_text(), re.M | re.S)
+
+
+def install(page):
+    Path("tools").mkdir()
+    for number, source in enumerate(examples(page, "python")):
+        Path(f"tools/example_{number}.py").write_text(source)
+
+
+async def run_commands(page, block=0):
+    lines = examples(page, "sh")[block].splitlines()
+    finished = [await chatops(*shlex.split(line, comments=True)[1:]) for line in lines]
+    assert [each.code for each in finished] == [0] * len(lines), finished
+    return finished
+
+
+async def test_the_readme_tool(folder):
+    install("README.md")
+    Path("kubectl").write_text('#!/bin/sh\necho "$@"')
+    Path("kubectl").chmod(0o755)
+    os.environ["PATH"] = str(folder)
+    async with AsyncChat() as chat:
+        assert (await chat.ask("Restart api", call("restart", deployment="api"))).card
+        assert (await chat.approve()).results[0].strip() == "rollout restart deployment/api"
+
+
+async def test_the_tools_page():
+    install("docs/tools.md")
+    _, run = await run_commands("docs/tools.md")
+    assert json.loads(run.out)["replicas"] == 3
+    async with AsyncChat() as chat:
+        silence = call("silence", alert="DiskFull", length="90m", ticket="7")
+        assert "OPS-123" in (await chat.ask("Silence it", [silence, call("count_characters", text="abc")])).question
+        assert (await chat.ask("ops-7")).results == ["Silenced DiskFull for 1:30:00.", "3"]
+        deployed = await chat.ask("Deploy", call("deploy", service="api", environment="staging"))
+        assert "ann deployed api." in deployed.results[0]
+        assert [file.name for file in deployed.files] == ["deploy.log"]
+        assert (await chat.ask("Deploy", call("deploy", service="api", environment="prod"))).card
+
+
+@pytest.mark.parametrize(
+    ("number", "script", "printed"),
+    [
+        (0, ["Yes. ", "Unknown."], "Yes. Unknown.\n"),
+        (1, [Says(calls=[("get_news", {"topic": "tech"})]), "AI."], "AI.\n"),
+    ],
+)
+async def test_the_library_page(model, number, script, printed):
+    model.script(*script)
+    source = examples("docs/library.md", "python")[number]
+    process = await asyncio.create_subprocess_exec(sys.executable, "-W", "error", "-c", source, stdout=-1, stderr=-1)
+    assert await process.communicate() == (printed.encode(), b"")
+
+
+async def test_the_api_example(team, program):
+    program("curl")
+    await team.start(api_token="example-token-0123")
+    os.environ["BOT"] = team.url
+    process = await asyncio.create_subprocess_shell(examples("docs/library.md", "sh")[0], stdout=-1)
+    assert json.loads((await process.communicate())[0])["text"] == "Hello there."
+
+
+async def test_the_terminal_and_operating_commands(model):
+    Path("app.log").write_text("ERROR")
+    await run_commands("docs/conversations.md")
+    await run_commands("docs/operating.md")
+    assert len(model.requests) == 2
+
+
+def test_the_pages_quote_the_code():
+    assert examples("docs/library.md", "text") == [Settings().template + "\n"]
+    assert "sre" in Settings(**tomllib.loads(examples("docs/security.md", "toml")[0])).roles
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    prose = re.sub(r"(?s)```.*?```|`[^`\n]*`", "", page.read_text())
+    targets = re.findall(r"\]\((?!https?:|#)([^)#]+)", prose)
+    assert [target for target in targets if not (page.parent / target).exists()] == []
