@@ -18,7 +18,7 @@ lint: $(VENV)/.dev
 	"$(BIN)/mypy" --strict chatops adapters tools
 	@rm -rf build/imports && mkdir -p build/imports
 	@cp -R chatops build/imports/ && cp -R adapters build/imports/chatops/
-	cd build/imports && "$(BIN)/lint-imports" --no-cache --config ../../pyproject.toml
+	cd build/imports && "$(BIN)/lint-imports" --no-cache ../../pyproject.toml
 
 bench: $(VENV)/.dev
 	"$(BIN)/python" -m benchmarks $(ARGS)
@@ -29,17 +29,18 @@ lock: | $(VENV)/bin/pip
 	"$(BIN)/uv" pip compile pyproject.toml --quiet --universal --python-version 3.11 --all-extras --no-annotate \
 		--custom-compile-command "make lock" --output-file requirements.lock $(ARGS)
 
+# A left-over egg-info would shadow the installed metadata for Python started in this folder.
 $(VENV)/.run: pyproject.toml requirements.lock | $(VENV)/bin/pip
 	@echo "Installing into $(VENV). The first time takes a minute or two." >&2
 	@$(INSTALL) --only-binary xllamacpp,onnxruntime,tokenizers --editable '.[local,tools]' || { \
 		echo "Trying without the embedded model. The bot will need OPENAI_API_KEY or OPENAI_BASE_URL." >&2; \
 		$(INSTALL) --editable '.[tools]'; }
-	@touch $@
+	@rm -rf *.egg-info && touch $@
 
 $(VENV)/.dev: pyproject.toml requirements.lock | $(VENV)/bin/pip
 	@echo "Installing into $(VENV), with the test tools. The first time takes a few minutes." >&2
 	@$(INSTALL) --editable '.[local,tools,postgres,dev]'
-	@touch $@ $(VENV)/.run
+	@rm -rf *.egg-info && touch $@ $(VENV)/.run
 
 $(VENV)/bin/pip:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null || { \

@@ -65,7 +65,7 @@ def test_the_import_contracts_break_when_they_should(folder):
     for file, line in breaches.items():
         with Path("chatops", file).open("a") as source:
             print(line, file=source)
-    linter = [Path(sys.executable).with_name("lint-imports"), "--no-cache", "--config", ROOT / "pyproject.toml"]
+    linter = [Path(sys.executable).with_name("lint-imports"), "--no-cache", ROOT / "pyproject.toml"]
     assert "0 kept, 4 broken" in subprocess.run(linter, capture_output=True, text=True).stdout
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from chatops.errors import ChatopsError, requirement
+from chatops.errors import ChatopsError
 from chatops.settings import load_settings
 from chatops.setup.doctor import doctor
 from chatops.setup.init import init
@@ -35,7 +35,7 @@ async def test_it_writes_a_teams_folder():
     assert Path(".env").read_text() == (ROOT / ".env.example").read_text()
     assert stat.S_IMODE(Path(".env").stat().st_mode) == 0o600
     assert ".env" in Path(".gitignore").read_text().split()
-    assert Path("requirements.txt").read_text().strip() == requirement("postgres,tools")
+    assert Path("requirements.txt").read_text().startswith("chatops-say[postgres,tools] @ file://")
 
 
 def test_demo_adds_the_other_tools_and_nothing_is_overwritten(folder, capsys):
