@@ -1,0 +1,111 @@
+"""The shared queue on its own, with runs that last until the test ends them."""
+
+import asyncio
+import itertools
+from contextlib import AsyncExitStack
+
+import pytest
+
+from chatops.engine.queue import LocalQueue
+from chatops.replicas.queue import SharedQueue
+from chatops.store import turns
+from chatops.store.database import open_database
+from chatops.store.turn import Turn, ended
+from tests.fakes.server import until
+
+messages = map(str, itertools.count())
+
+
+class Replica:
+    def __init__(self, database, in_flight):
+        self.database, self.running, self.started = database, {}, []
+        local = LocalQueue(database, self._run, self.end, in_flight)
+        self.queue = SharedQueue(database, self._run, self.end, in_flight, local, lambda turn: turn.platform == "api")
+
+    async def ask(self, thread=None, channel="slack:C", kind="ask", **fields):
+        message = next(messages)
+        where = {"channel": channel, "thread": thread or message, "message": message}
+        turn = Turn(**where, user="slack:U", text="hi", kind=kind, at=0, received=0, **fields)
+        return (await self.queue.submit(lambda connection: turns.add(connection, turn) and turn)).id
+
+    def end(self, turn_id):
+        if turn_id in self.running:
+            self.running[turn_id].set()
+
+    async def _run(self, turn_id):
+        turn = await self.database.write(lambda connection: turns.claim(connection, turn_id))
+        self.started.append(turn_id)
+        try:
+            await self.running.setdefault(turn_id, asyncio.Event()).wait()
+            await self.database.write(lambda connection: turns.change(connection, turn, **ended("done", 1)))
+        finally:
+            del self.running[turn_id]
+
+
+@pytest.fixture
+async def replica(url):
+    async with AsyncExitStack() as stack:
+
+        async def start(*platforms, in_flight=1000):
+            started = Replica(await stack.enter_async_context(open_database(url)), in_flight)
+            stack.push_async_callback(started.queue.drain, 0)
+            await started.queue.take_over(platforms)
+            return started
+
+        yield start
+
+
+async def test_a_turn_runs_where_its_platform_is_served_and_is_stopped_from_anywhere(replica):
+    slack, teams = await replica("slack"), await replica("teams")
+    for_teams, in_process = await slack.ask(channel="teams:C"), await slack.ask(channel="api:C")
+    await until(lambda: teams.started == [for_teams] and slack.started == [in_process])
+    await slack.queue.interrupt(for_teams)
+    await until(lambda: not teams.running)
+
+
+async def test_hundreds_of_turns_run_at_once(replica):
+    one = await replica("slack")
+    await asyncio.gather(*(one.ask() for _ in range(300)))
+    await until(lambda: len(one.running) == 300)
+
+
+async def test_stop_gets_through_a_full_replica(replica):
+    one, other = await replica("slack", in_flight=1), await replica()
+    first, second, _ = [await other.ask() for _ in range(3)]
+    stop = await other.ask(kind="stop", detached=True)
+    await until(lambda: set(one.running) == {first, stop} and one.queue.waiting == 2)
+    one.end(first)
+    await until(lambda: set(one.running) == {second, stop} and one.queue.waiting == 1)
+
+
+async def test_a_leaving_replica_hands_on_its_turns_in_order(replica):
+    one = await replica("slack")
+    first, second = await one.ask("thread"), await one.ask("thread")
+    await until(lambda: one.running)
+    other = await replica("slack")
+    await one.queue.drain(0.05)
+    await until(lambda: other.running)
+    other.end(first)
+    await until(lambda: second in other.running)
+    assert (one.started, other.started) == ([first], [first, second])
+
+
+async def test_a_dismissed_replica_can_write_nothing_for_its_turn(replica, rows):
+    one = await replica("slack")
+    turn = await one.ask()
+    await until(lambda: one.running)
+    rows("DELETE FROM procrastinate_workers")
+    one.end(turn)
+    await until(lambda: one.started == [turn, turn])
+    assert rows("SELECT state, attempts FROM turns") == [("running", 2)]
+
+
+async def test_a_retried_job_leaves_alone_a_turn_that_went_on_under_another(replica, rows):
+    one = await replica("slack")
+    turn = await one.ask()
+    await until(lambda: one.running)
+    await one.queue.drain(0)
+    await one.queue.submit(lambda connection: turns.requeue(connection, turns.get(connection, turn)))
+    other = await replica("slack")
+    await until(lambda: other.running and rows("SELECT lock FROM procrastinate_jobs") == [(f"turn {turn}",)])
+    assert other.started == [turn]
