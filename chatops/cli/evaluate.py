@@ -42,8 +42,8 @@ async def evaluate(settings: Settings, file: Path, models: Sequence[str], real_t
             chosen = everywhere(settings, fallback_model=None, **({"model": model} if model else {}))
             stage = await stack.enter_async_context(open_stage(chosen, tools if real_tools else stubs.tools, knowledge))
             source.check_names(stage.bot.tools, settings.roles)
-            stage.bot.profiles.all()  # a model that is set up wrongly stops the run before any is paid for
-            stages[model or settings.model or "default"] = stage
+            default, *_ = stage.bot.profiles.all()  # a model that is set up wrongly stops the run before any is paid
+            stages[model or settings.model or default.say.model.description] = stage
         await _index(settings, knowledge)
         runs = []
         for model, stage in stages.items():

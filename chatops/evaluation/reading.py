@@ -54,12 +54,12 @@ class SuiteFile:
         except yaml.MarkedYAMLError as error:
             line = error.problem_mark.line + 1 if error.problem_mark else 1
             raise ChatopsError(f"{path}, line {line}: this is not valid YAML: {error.problem}.") from None
-        except (yaml.YAMLError, RecursionError):
-            raise ChatopsError(f"{path} is not YAML in plain UTF-8 text.") from None
         except ValidationError as error:
             # A misspelt key explains the missing one.
             problem = min(error.errors(), key=lambda problem: problem["type"] != "extra_forbidden")
             raise self._fault(problem["loc"], _explain(problem)) from None
+        except (yaml.YAMLError, ValueError, RecursionError):
+            raise ChatopsError(f"{path} is not YAML in plain UTF-8 text.") from None
 
     def check_names(self, tools: Mapping[str, Tool], roles: Iterable[str]) -> None:
         """A misspelt name would otherwise look like the model's failure."""
@@ -106,7 +106,7 @@ def _explain(problem: Mapping[str, Any]) -> str:
             return f"{key} is empty."
         case _ if problem["input"] is None:
             return f"{key} has no value."
-        case "model_type":
+        case "model_type" | "dict_type":
             return f"{key} must have keys with values, not {json.dumps(problem['input'], default=str)[:60]}."
         case "string_type":
             return f"{key} must be text. Put it in quotes."

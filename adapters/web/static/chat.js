@@ -7,7 +7,7 @@ import { ask, follow } from "./server.js";
 const [log, scroller, text, voice, composer] = ["log", "scroller", "text", "voice", "composer"].map(byId);
 const shown = new Map(); // by item id: its article, whether it is being written, how many sentences have passed
 const attached = new Map(); // by chip: the file
-let thread;
+let thread, switching;
 
 export function startChat() {
   keepAtEnd();
@@ -21,7 +21,7 @@ export function startChat() {
   byId("stop").onclick = () => (stop(), text.focus());
   byId("new").onclick = () => (ask("new", {}), text.focus());
   byId("starters").onclick = ({ target }) => target.value && (ask("say", { text: target.value }), text.focus());
-  byId("modes").onchange = ({ target }) => ask("streaming", { streaming: target.value });
+  byId("modes").onchange = ({ target }) => (switching = ask("streaming", { streaming: target.value }));
   byId("attach").onclick = () => byId("picker").click();
   byId("picker").onchange = ({ target }) => (attach(target.files), (target.value = ""));
   voice.disabled = !window.speechSynthesis;
@@ -47,7 +47,7 @@ function take(update, first) {
     if (!first && voice.ariaChecked === "true") {
       for (const sentence of sentences.slice(heard)) speechSynthesis.speak(new SpeechSynthesisUtterance(sentence));
     }
-    shown.set(item.id, { article, heard: sentences.length, writing: item.kind === "answer" && item.open });
+    shown.set(item.id, { article, heard: Math.max(heard, sentences.length), writing: item.kind === "answer" && item.open });
   }
   const busy = [...shown.values()].some(({ writing }) => writing);
   byId("stop").hidden = !busy;
@@ -71,6 +71,7 @@ async function send() {
   scroller.scrollTop = scroller.scrollHeight;
   const upload = (file) => ask(`files?name=${encodeURIComponent(file.name)}`, file);
   const files = [];
+  await switching;
   for (const chip of chips) {
     files.push(await upload(attached.get(chip)));
     if (!files.at(-1)) break;

@@ -31,8 +31,9 @@ const code = (text) => h("pre", { tabindex: 0 }, text);
 
 function call({ name, arguments: values, result }) {
   const brief = values.replace(/^ *"(\w+)":/gm, "$1:").slice(1, -1);
+  const outcome = result === null ? h("em", {}, "not run") : h("span", {}, `→ ${result.slice(0, 200)}`);
   return h("details", {},
-    h("summary", {}, icon("next"), h("b", {}, name), h("span", {}, brief), result === null && h("em", {}, "not run yet")),
+    h("summary", {}, icon("next"), h("b", {}, name), brief && h("span", {}, brief), outcome),
     h("dl", {},
       h("dt", {}, "Arguments"), h("dd", {}, code(values)),
       result !== null && [h("dt", {}, "Result"), h("dd", {}, code(result))]));
@@ -44,7 +45,8 @@ function ending({ files = [], notices = [], sources = [], prompt = [], failed, p
   return h("div", {},
     fileList(files),
     notices.map((notice) => h("p", { class: failed ? "notice failed" : "notice" }, notice)),
-    h("div", { class: "chips sources" },
+    sources.length > 0 && h("div", { class: "chips sources" },
+      h("small", {}, "Sources"),
       sources.map(({ path, title, link }) =>
         h("a", { class: "chip", ...link }, icon("file"), h("span", {}, title), h("small", {}, path)))),
     prompt.length > 0 && h("footer", {},

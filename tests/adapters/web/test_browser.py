@@ -82,8 +82,7 @@ async def test_the_mode_changes_within_a_conversation_and_the_prompt_is_exact(pa
     await expect(page.get_by_label("Sentences")).to_be_checked()
     model.respond = lambda body: Says(["O", "ne", " t", "wo. Th", "ree."])
     for mode, pieces in [("None", "5 chunks"), ("Words", "3 words"), ("Sentences", "2 sentences")]:
-        async with page.expect_response("**/streaming"):
-            await page.get_by_label(mode, exact=True).check()
+        await page.get_by_label(mode, exact=True).check()
         await say(page, f"Ask {mode}")
         await expect(page.locator(".answer footer").last).to_contain_text(pieces)
     await button(page, "Prompt").click()
@@ -96,8 +95,11 @@ async def test_the_mode_changes_within_a_conversation_and_the_prompt_is_exact(pa
     await button(page, "New conversation").click()
     await expect(page.locator("#welcome")).to_be_visible()
     await page.set_input_files("#picker", {"name": "app.log", "mimeType": "text/plain", "buffer": b"out of memory"})
+    await page.get_by_label("Words").check()
+    await page.get_by_role("switch", name="Voice").press("Space")
     await say(page, "Why?")
     await expect(button(page, "Prompt")).to_be_visible()
+    assert await page.evaluate("heard") == ["One two.", "Three."]
     assert "out of memory" in str(model.requests[-1]) and "Ask None" not in str(model.requests[-1])
 
 
@@ -147,6 +149,7 @@ async def test_text_from_models_tools_and_documents_stays_text(page, start, mode
     model.script(Says(calls=[("restart", {"service": markup, "environment": "prod"})]), f"{markup}\n\n{links}")
     await say(page, f"Restart, the disk is full {markup}")
     await button(page, "Approve").click()
+    await expect(page.locator(".sources")).to_be_visible()
     await button(page, "Prompt").click()
     for place in [".question", ".card", "details", ".prose", ".sources", "dialog"]:
         await expect(page.locator(place).last).to_contain_text(markup)
