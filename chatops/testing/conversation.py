@@ -80,7 +80,7 @@ class Conversation:
     async def _paused(self) -> Turn | None:
         here = turns.in_channel(self._place.channel)
         unfinished = await self._stage.bot.database.read(lambda connection: turns.unfinished_among(connection, here))
-        return max(unfinished, key=lambda turn: turn.id, default=None)
+        return max((turn for turn in unfinished if turn.state == "paused"), key=lambda turn: turn.id, default=None)
 
     async def _reply(self, refusal: str | None = None) -> Reply:
         stage = self._stage
