@@ -2,8 +2,9 @@
 
 import json
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from functools import lru_cache
+from itertools import filterfalse
 from typing import TYPE_CHECKING, Any
 from urllib.parse import quote, quote_plus, unquote
 
@@ -12,14 +13,16 @@ from .secret_forms import FORMS, MARK, Form, Span
 if TYPE_CHECKING:
     from .settings.schema import Settings
 
-__all__ = ["MARK", "RedactingStream", "Redactor", "remember", "secrets_of"]
+__all__ = ["MARK", "RedactingStream", "Redactor", "remember", "remember_named", "secrets_of"]
 
 _CUE = 3  # A lead is noticed by this many of its characters.
 _BEHIND = 16  # The furthest that a form looks back.
 _REMEMBERED = 256
 _SECRET_NAME = re.compile(r"(?i)(key|token|secret|passw(or)?d|passphrase|credential|authorization|cookie)s?(?![a-z])")
-_ABOUT_A_SECRET = re.compile(r"(?i)[_-](file|path|dir|url|uri|name|id|env|type|header|prefix|version|ttl)$")
-_PLAIN = re.compile(r"[A-Z]?[a-z]{0,11}|[A-Z]{0,11}|\d{0,9}|(~|\.{0,2})(/[a-z_.][\w.-]*)+/?|[A-Z]:\\.*|https?://[^@?]*")
+_SENT_AS_SECRET = re.compile("(?i)auth|key|token|secret|password|cookie|credential|session")
+_ABOUT_A_SECRET = re.compile(r"(?i)[_-](file|path|dir|url|uri|name|id|env|type|mode|header|prefix|version|ttl)$")
+_PLAIN = re.compile(r"[A-Z]?[a-z]{0,11}|[A-Z]{0,11}|\d{0,9}")
+_LOCATION = re.compile(r"(~|\.{0,2})(/[a-z_.][\w.-]*)+/?|[A-Z]:\\.*|https?://[^@?]*")
 _URL_PASSWORD = re.compile(r"://[^:/\s]*:(\S+)@|[?&]password=([^&]+)")
 
 _remembered: tuple[str, ...] = ()
@@ -28,29 +31,44 @@ _remembered: tuple[str, ...] = ()
 def remember(secret: str) -> None:
     """Adds a secret learnt at run time to all redactors. Such tokens expire, so only the latest are kept."""
     global _remembered
-    if secret not in _remembered and _is_telling(secret):
+    if secret not in _remembered and _can_be_hidden(secret):
         _remembered = (*_remembered[1 - _REMEMBERED :], secret)
 
 
+def remember_named(values: Mapping[str, str]) -> None:
+    """Remembers those of an API's headers, query values or variables whose names say that they are secret."""
+    for name, value in values.items():
+        if _seems_secret(name, value, _SENT_AS_SECRET):
+            remember(value.split(" ", 1)[-1])  # without a scheme such as "Bearer"
+
+
 def secrets_of(settings: "Settings") -> set[str]:
-    """The secrets in the settings and their environment, less values so plain that prose would contain them."""
+    """The settings' own secrets, and those of the environment's values that seem to be secrets and are not words."""
     from pydantic import SecretStr
 
     named = list(settings.environment.items())
-    found = {value.get_secret_value() for name, value in settings if isinstance(value, SecretStr)}
-    found.remove(database := settings.database_url.get_secret_value())
+    own = {value.get_secret_value() for _, value in settings if isinstance(value, SecretStr)}
+    own.remove(database := settings.database_url.get_secret_value())
+    own |= _passwords(database)
     for endpoint in settings.models.values():
-        found.add(settings.environment.get(endpoint.key_env or "", ""))
+        own.add(settings.environment.get(endpoint.key_env or "", ""))
         named += [(name, value.rpartition(" ")[2]) for name, value in endpoint.headers.items()]
-    found |= {value for name, value in named if _SECRET_NAME.search(name) and not _ABOUT_A_SECRET.search(name)}
-    for url in (database, *settings.environment.values()):
-        for password in map("".join, _URL_PASSWORD.findall(url)):
-            found |= {password, unquote(password)}
-    return {secret.strip() for secret in found if _is_telling(secret.strip())}
+    seeming = {value.strip() for name, value in named if _seems_secret(name, value, _SECRET_NAME)}
+    seeming.update(*map(_passwords, settings.environment.values()))
+    return set(filter(_can_be_hidden, {*map(str.strip, own), *filterfalse(_PLAIN.fullmatch, seeming)}))
 
 
-def _is_telling(value: str) -> bool:
-    return len(value) >= 6 and not _PLAIN.fullmatch(value)
+def _passwords(text: str) -> set[str]:
+    return {spelling for each in map("".join, _URL_PASSWORD.findall(text)) for spelling in (each, unquote(each))}
+
+
+def _seems_secret(name: str, value: str, names: re.Pattern[str]) -> bool:
+    return bool(names.search(name)) and not _ABOUT_A_SECRET.search(name) and not _LOCATION.fullmatch(value)
+
+
+def _can_be_hidden(secret: str) -> bool:
+    """A shorter word is in too much ordinary text."""
+    return len(secret) >= (8 if _PLAIN.fullmatch(secret) else 6)
 
 
 @lru_cache(maxsize=8)

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from chatops.redaction import MARK, Redactor, remember, secrets_of
+from chatops.redaction import MARK, Redactor, remember, remember_named, secrets_of
 from chatops.settings.schema import Settings
 
 KNOWN = "c0rrect horse/battery"
@@ -165,3 +165,11 @@ def test_secrets_of_the_settings():
         *("azure-0001", "pager-0002", "pg-pass-0003", "cache-0004", "header-0005", "signing-0006"),
         *("db%40pass7", "db@pass7"),
     }
+
+
+def test_a_known_secret_may_be_a_plain_word_of_eight_letters():
+    own = Settings(api_token="sesamoid", hook_token="short", database_url="postgresql://bot:swordfish@db/chat")
+    assert secrets_of(own) == {"sesamoid", "swordfish"}
+    remember("zugzwang")
+    remember_named({"X-Api-Key": "quixotry", "X-Auth-Mode": "interactive", "SSH_KEY": "/home/ops/key"})
+    assert redactor.redact("zugzwang quixotry interactive /home/ops/key") == f"{MARK} {MARK} interactive /home/ops/key"

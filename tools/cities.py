@@ -3,8 +3,7 @@
 from itertools import pairwise
 from math import asin, cos, radians, sin, sqrt
 
-from chatops import ChatopsError, tool
-from chatops.tooling.interpreters import City
+from chatops import ChatopsError, City, tool
 
 EARTH_RADIUS_KM = 6371.0088
 MOST_CITIES = 13

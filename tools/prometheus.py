@@ -10,8 +10,7 @@ from typing import Any
 
 import aiohttp
 
-from chatops import ChatopsError, Context, File, tool
-from chatops.errors import MissingExtra
+from chatops import ChatopsError, Context, File, MissingExtra, tool
 
 URL = os.environ.get("PROMETHEUS_URL", "").rstrip("/")
 MOST_SERIES = 20

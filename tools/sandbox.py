@@ -2,8 +2,7 @@
 
 import ast
 
-from chatops import ChatopsError, tool
-from chatops.errors import MissingExtra
+from chatops import ChatopsError, MissingExtra, tool
 
 SECONDS = 5
 MEMORY = 128 << 20

@@ -10,6 +10,8 @@ from .interpreters.interpreter import items_of
 from .json_schema import SchemaReader, as_json
 from .param import BadCall, BadTool, Parameter
 
+_REFUSED_AT_THE_TOP = {"anyOf", "oneOf", "allOf", "not", "enum", "$ref"}  # by OpenAI, along with the whole request
+
 
 class Checked(NamedTuple):
     values: dict[str, Any]
@@ -52,14 +54,17 @@ class Imported:
     """The properties of a JSON Schema. The function gets JSON values."""
 
     def __init__(self, schema: Mapping[str, Any]) -> None:
-        self.schema: dict[str, Any] = {"type": "object", "properties": {}} | dict(schema)
-        self._reader = SchemaReader(self.schema)
-        self._top = self._reader.flatten(self.schema)
-        options = map(self._reader.flatten, [*self._top.get("anyOf", ()), *self._top.get("oneOf", ())])
-        parts = [self._top, *options]
-        self.names = list(
-            dict.fromkeys(n for part in parts for n in [*part.get("properties", ()), *part.get("required", ())])
-        )
+        self._reader = SchemaReader({"type": "object", "properties": {}} | dict(schema))
+        top = self._top = self._reader.flatten(self._reader.schema)
+        parts = [*map(self._reader.flatten, [*top.get("anyOf", ()), *top.get("oneOf", ())]), top]
+        properties: dict[str, Any] = {}
+        for name, each in (pair for part in parts for pair in part.get("properties", {}).items()):
+            properties[name] = {"anyOf": [properties[name], each]} if properties.get(name, each) != each else each
+        self.names = list(dict.fromkeys([*properties, *(name for part in parts for name in part.get("required", ()))]))
+        self.schema = self._reader.schema
+        if self.schema.keys() & _REFUSED_AT_THE_TOP:  # calls are still checked against the whole
+            self.schema = {key: each for key, each in top.items() if key not in _REFUSED_AT_THE_TOP}
+            self.schema["properties"] = properties
 
     def accepts(self, name: str) -> bool:
         """JSON Schema allows any property by default. Here one that is not listed is a mistake unless invited."""

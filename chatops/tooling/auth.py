@@ -2,7 +2,6 @@
 
 import asyncio
 import os
-import re
 import ssl
 import time
 from base64 import b64encode
@@ -15,15 +14,13 @@ from yarl import URL
 
 from ..errors import ChatopsError
 from ..http import session
-from ..redaction import remember
+from ..redaction import remember, remember_named
 
 Auth = Callable[[], Awaitable[Mapping[str, str]]]
 """Gives the headers that authenticate a request. It is called for every request."""
 FilePath = str | os.PathLike[str]
 Certificate = FilePath | tuple[FilePath, FilePath]
 """One PEM file with the certificate and its key, or the two files."""
-
-_SECRET_NAME = re.compile("auth|key|token|secret|password|cookie|credential|session", re.IGNORECASE)
 
 
 def bearer(*, env: str) -> Auth:
@@ -146,22 +143,15 @@ def http_url(text: str, what: str) -> URL:
     url = URL(text)
     if url.scheme not in ("http", "https") or not url.host:
         raise ChatopsError(f"{what} must be a whole URL that starts with http:// or https://.")
-    remember_secrets({**url.query, "password": url.password or ""})
+    remember_named({**url.query, "password": url.password or ""})
     return url
-
-
-def remember_secrets(values: Mapping[str, str]) -> None:
-    """Keeps out of every message those values whose names say that they are secret."""
-    for name, value in values.items():
-        if value and _SECRET_NAME.search(name):
-            remember(value.split(" ", 1)[-1])  # Without a scheme such as "Bearer".
 
 
 def _checked(headers: Mapping[str, str]) -> dict[str, str]:
     for name, value in headers.items():
         if not isinstance(value, str) or not value.isprintable():
             raise ChatopsError(f"The value of {name} must be text on one line.")
-    remember_secrets(headers)
+    remember_named(headers)
     return dict(headers)
 
 

@@ -4,8 +4,9 @@ import ast
 import asyncio
 import logging
 import os
-from collections.abc import AsyncIterator, Iterator
-from contextlib import AsyncExitStack, asynccontextmanager
+from collections.abc import AsyncIterator, Iterable, Iterator
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
+from copy import copy
 from fnmatch import fnmatchcase
 from pathlib import Path
 from traceback import extract_tb
@@ -13,10 +14,13 @@ from traceback import extract_tb
 from ..errors import ChatopsError
 from ..settings import Settings
 from .modules import FolderModules
+from .side_loop import SideLoop
 from .tool import Tool
 from .toolset import ToolSet, gather_tools
 
 log = logging.getLogger(__name__)
+
+_CLOSING_SECONDS = 6
 
 
 @asynccontextmanager
@@ -24,15 +28,25 @@ async def load_tools(settings: Settings) -> AsyncIterator[list[Tool]]:
     """The folder's tools, with the options of chatops.toml. Their sets stay open until the block ends."""
     for name, value in settings.environment.items():
         os.environ.setdefault(name, value)
+    if not (files := _tool_files(settings)):
+        yield _with_options([], settings)
+        return
     async with AsyncExitStack() as stack:
-        items: list[Tool | ToolSet] = []
-        if files := _tool_files(settings):
-            modules = FolderModules(settings.tools_dir)
-            stack.callback(modules.close)
-            items = await asyncio.to_thread(lambda: [item for file in files for item in _load(modules, file)])
-        for toolset in {id(item): item for item in items if isinstance(item, ToolSet)}.values():
-            stack.push_async_callback(toolset.close)
-        yield _with_options(await gather_tools(items), settings)
+        modules = FolderModules(settings.tools_dir)
+        stack.callback(modules.close)
+        items = await asyncio.to_thread(lambda: [item for file in files for item in _load(modules, file)])
+        loop = await stack.enter_async_context(SideLoop())
+        sets = {id(item): item for item in items if isinstance(item, ToolSet)}.values()
+        stack.push_async_callback(_close, sets, loop)
+        tools = [copy(tool) for tool in await loop.run(lambda: gather_tools(items))]
+        for tool in tools:
+            tool.loop = loop
+        yield _with_options(tools, settings)
+
+
+async def _close(sets: Iterable[ToolSet], loop: SideLoop) -> None:
+    with suppress(TimeoutError):  # a tool may be blocking the loop
+        await asyncio.wait_for(asyncio.gather(*(loop.run(each.close) for each in sets)), _CLOSING_SECONDS)
 
 
 def _tool_files(settings: Settings) -> list[Path]:

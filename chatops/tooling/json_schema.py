@@ -118,9 +118,12 @@ class SchemaReader:
     def _object(self, schema: Schema, given: Any, path: Path, now: datetime) -> dict[str, Any]:
         if not isinstance(fields := as_json(given), dict):
             raise Refusal(given, "is not a JSON object")
-        properties, values = schema["properties"], {}
+        properties, values = schema["properties"], dict[str, Any]()
         for name in dict.fromkeys([*properties, *schema["required"], *fields]):
             declared, value = properties.get(name, schema.get("additionalProperties")), fields.get(name)
+            if name in fields and value is None and self._is_nullable(declared):
+                values[name] = None  # which is how a PATCH clears a field
+                continue
             if name in schema["required"] and is_absent(value):
                 wanted = self.flatten(declared)
                 if not wanted.get("required") or len(path) == _DEEPEST:
@@ -129,6 +132,11 @@ class SchemaReader:
             if not is_absent(value) or (name in fields and name not in properties):
                 values[name] = self._convert(declared, value, (*path, name), now)
         return values
+
+    def _is_nullable(self, declared: Any) -> bool:
+        """A schema that takes anything at all does not count."""
+        is_typed = self.flatten(declared).keys() & {"type", "enum", "anyOf", "oneOf"}
+        return bool(is_typed and self._validator.evolve(schema=declared).is_valid(None))
 
     def _scalar(self, schema: Schema, given: Any, now: datetime) -> Any:
         choices = [each for each in schema.get("enum", ()) if each is not None]
@@ -162,6 +170,15 @@ def _alternatives(schema: Schema) -> list[Any]:
 
 def _is_rfc_3339(given: Any) -> bool:
     return not isinstance(given, str) or bool(_RFC_3339.fullmatch(given) and datetime.fromisoformat(given))
+
+
+def with_items(schema: Any) -> Any:
+    """A copy in which every array has `items`. For one without, OpenAI refuses the whole request."""
+    if not isinstance(schema, dict):
+        return [with_items(each) for each in schema] if isinstance(schema, list) else schema
+    is_array = schema.get("type") == "array" or (isinstance(schema.get("type"), list) and "array" in schema["type"])
+    walked = {key: each if key in ("enum", "const") else with_items(each) for key, each in schema.items()}
+    return walked | {"items": {}} if is_array and "items" not in schema else walked
 
 
 def as_json(given: Any) -> Any:

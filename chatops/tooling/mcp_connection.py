@@ -18,7 +18,8 @@ from mcp_types import METHOD_NOT_FOUND, CallToolResult, Tool
 from mcp_types.version import MODERN_PROTOCOL_VERSIONS
 
 from ..errors import ChatopsError
-from .auth import Access, FilePath, remember_secrets
+from ..redaction import remember_named
+from .auth import Access, FilePath
 from .running import OutcomeUnknown
 
 log = logging.getLogger(__name__)
@@ -40,7 +41,7 @@ class Connection:
         self.label = f"The MCP server {command[0] if command else 'at ' + httpx2.URL(url).netloc.decode()}"
         self._command = [str(word) for word in command]
         self._env = dict(env) if isinstance(env, Mapping) else {n: os.environ[n] for n in env if n in os.environ}
-        remember_secrets(self._env)
+        remember_named(self._env)
         self._url = url
         self._access = access
         self._last_words: deque[str] = deque(maxlen=1)

@@ -38,14 +38,14 @@ class Unfit(ValueError):
     def ask(self, tool: str) -> NeedsValue:
         name, items = ".".join(self.path), self.schema.get("items")
         each = items if isinstance(items, dict) else self.schema
-        sentences = [self.problem, f"What should {name} be for {tool}?"]
-        if about := " ".join(str(self.schema.get("description") or "").split())[:500]:
-            sentences.append(about if about.endswith((".", "?", "!")) else f"{about}.")
+        about = " ".join(str(self.schema.get("description") or "").split())[:500]
+        need = f"To run {tool}, I need the {name}{': ' if about else ''}{about}"
+        sentences = [self.problem, need if need.endswith((".", "?", "!")) else f"{need}."]
         choices = [choice for choice in each.get("enum", ()) if choice is not None]
         if choices and "one of the choices" not in self.problem:
-            sentences.append(f"Choose from {either(choices)}.")
-        elif each.get("type") == "boolean":
-            sentences.append("Answer yes or no.")
+            sentences.append(f"Should I use {either(choices)}?")
+        else:
+            sentences.append("Is that yes or no?" if each.get("type") == "boolean" else "What should I use?")
         if each.get("type") == "object":
             sentences.append("Write it as JSON.")
         elif items is not None:

@@ -3,13 +3,16 @@
 import asyncio
 import inspect
 import logging
-from collections.abc import AsyncIterator, Callable, Iterator, Mapping
+import time
+from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Generator, Iterator, Mapping
 from concurrent.futures import Future
 from contextvars import copy_context
 from dataclasses import dataclass
+from functools import partial
 from itertools import islice
 from threading import Thread
 from traceback import extract_tb
+from types import coroutine
 from typing import Any, Literal
 
 from ..errors import ChatopsError
@@ -23,7 +26,7 @@ log = logging.getLogger(__name__)
 
 FLOOD_LIMIT = 8_000_000
 _MOST_YIELDED = 100_000
-_CLEANUP_SECONDS = 1
+_CLEANUP_SECONDS = _BLOCKING_SECONDS = 1
 _unfinished: set[asyncio.Task["Outcome"]] = set()  # the loop holds tasks only weakly
 
 
@@ -77,11 +80,40 @@ async def _attempt(tool: Tool, keywords: dict[str, Any]) -> Outcome:
 
 
 async def _call(tool: Tool, keywords: dict[str, Any]) -> Any:
-    is_async = inspect.iscoroutinefunction(tool.function)
-    result = tool(**keywords) if is_async else await _in_thread(lambda: tool(**keywords))
-    if inspect.isawaitable(result):
-        result = await result
-    return await _drain(result) if isinstance(result, Iterator | AsyncIterator) else result
+    async def finish(result: Any) -> Any:
+        if inspect.isawaitable(result):
+            result = await result
+        return await _drain(result) if isinstance(result, Iterator | AsyncIterator) else result
+
+    async def on_its_loop(start: Callable[[], Any]) -> Any:
+        def work() -> Awaitable[Any]:
+            return _watched(tool.name, finish(start()))
+
+        return await (tool.loop.run(work) if tool.loop else work())
+
+    if inspect.iscoroutinefunction(tool.function):
+        return await on_its_loop(lambda: tool(**keywords))
+    result = await _in_thread(lambda: tool(**keywords))
+    return await (on_its_loop(lambda: result) if isinstance(result, Awaitable | AsyncIterator) else finish(result))
+
+
+@coroutine
+def _watched(name: str, work: Coroutine[Any, Any, Any]) -> Generator[Any, Any, Any]:
+    """Awaits the work, timing each stretch between two of its awaits."""
+    step: Callable[[], Any] = partial(work.send, None)
+    while True:
+        started = time.monotonic()
+        try:
+            awaited = step()
+        except StopIteration as end:
+            return end.value
+        finally:
+            if (held := time.monotonic() - started) > _BLOCKING_SECONDS:
+                log.warning("The async tool %s blocked its event loop for %.1f s. Write it with `def`.", name, held)
+        try:
+            step = partial(work.send, (yield awaited))
+        except BaseException as error:
+            step = partial(work.throw, error)
 
 
 async def _drain(source: Iterator[Any] | AsyncIterator[Any]) -> list[Any]:

@@ -11,14 +11,18 @@ from functools import cached_property, lru_cache, partial
 from hashlib import sha256
 from traceback import walk_stack
 from types import CodeType
-from typing import Any, Self, TypedDict, Unpack, overload
+from typing import TYPE_CHECKING, Any, Self, TypedDict, Unpack, overload
 
 from ..errors import MissingExtra
 from . import signature
 from .arguments import Checked, Declared, Imported, gather
 from .context import Context
 from .interpreters.refusal import Refusal
+from .json_schema import with_items
 from .param import BadCall, BadTool, Unfit
+
+if TYPE_CHECKING:
+    from .side_loop import SideLoop
 
 __all__ = ["Checked", "Options", "Tool", "tool"]
 
@@ -45,6 +49,9 @@ class Options(TypedDict, total=False):
 
 class Tool:
     """Something that a model can call. Without a function, the caller's workflow supplies the result."""
+
+    loop: "SideLoop | None" = None
+    """Where it is awaited, if not on the caller's loop."""
 
     def __init__(
         self,
@@ -96,7 +103,7 @@ class Tool:
 
     @cached_property
     def schema(self) -> dict[str, Any]:
-        return {"name": self.name, "description": self.description, "parameters": self._parameters.schema}
+        return {"name": self.name, "description": self.description, "parameters": with_items(self._parameters.schema)}
 
     @property
     def fingerprint(self) -> str:

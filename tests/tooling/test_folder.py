@@ -1,10 +1,13 @@
+import asyncio
 import sys
 
 import pytest
 
-from chatops import ChatopsError
+from chatops import ChatopsError, Context
 from chatops.settings import load_settings
 from chatops.tooling.folder import load_tools
+from chatops.tooling.running import run
+from tests.fakes.server import until
 
 SET = """
 from pathlib import Path
@@ -121,3 +124,60 @@ async def test_settings_reach_the_tools(write, folder, caplog):
     write({"a.py": defining("a", "import os; os.environ['BILLING_REGION']"), "b.py": SET})
     assert {name: tool.roles for name, tool in (await load()).items()} == {"a": None, "remote": ("sre",)}
     assert '[tools."typo_*"] in chatops.toml matches no tool' in caplog.text
+
+
+BLOCKING = """
+import asyncio, sys, threading
+from chatops import tool
+
+entered, released, ran, lock = threading.Event(), threading.Event(), [], asyncio.Lock()
+
+@tool
+async def block():
+    entered.set()
+    return released.wait(60)
+
+@tool(timeout=1.1)
+async def queued():
+    ran.append("queued")
+
+@tool
+def plain():
+    return "plain"
+
+@tool
+async def locked():
+    async with lock:
+        await asyncio.sleep(0.01)
+
+@tool
+async def leave():
+    async def end():
+        sys.exit(1)
+
+    await asyncio.gather(end())
+"""
+
+
+async def test_an_async_tool_that_blocks_holds_up_only_async_tools(write, caplog):
+    write({"a.py": BLOCKING})
+    async with load_tools(load_settings()) as (block, queued, plain, locked, _):
+        module = sys.modules[block.function.__module__]
+        blocked = asyncio.create_task(run(block, {}, Context()))
+        await until(module.entered.is_set)
+        assert (await run(plain, {}, Context())).text == "plain"
+        assert (await run(queued, {}, Context())).status == "unknown"
+        module.released.set()
+        assert (await blocked).text == "true"
+        await run(locked, {}, Context())
+        assert module.ran == []
+    assert "The async tool block blocked" in caplog.text
+
+
+async def test_async_tools_share_one_loop_which_outlives_an_exit(write):
+    write({"a.py": BLOCKING})
+    async with load_tools(load_settings()) as (*_, locked, leave):
+        assert "tried to exit" in (await run(leave, {}, Context())).text
+        assert [done.status for done in await asyncio.gather(*(run(locked, {}, Context()) for _ in "abc"))] == [
+            "ok"
+        ] * 3

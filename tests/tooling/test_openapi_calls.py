@@ -238,3 +238,9 @@ async def test_the_real_prometheus_through_its_description(data):
             outcome = await call(tools[name], query="1 + 1", time=1700000000)
             assert json.loads(outcome.text)["data"]["result"] == [1700000000, "2"]
         assert (await call(tools["series"], match=["up", "down"])).status == "ok"
+
+
+async def test_a_patch_can_clear_a_field(api, tool_for):
+    fields = {"owner": {"type": "string", "nullable": True}, "title": {"type": "string"}}
+    await call(await tool_for(body({"properties": fields}), "patch"), owner=None, title=None)
+    assert json.loads(api.requests[0].body) == {"owner": None}

@@ -150,7 +150,8 @@ def test_a_value_out_of_bounds_is_asked_for_again(annotation, given, reason):
 @pytest.mark.parametrize("blank", [{}, {"service": None}, {"service": " "}])
 def test_a_missing_value_is_asked_for_with_its_help(blank):
     assert (
-        question(scale, blank).question == 'What should service be for scale? Name of the service, such as "billing".'
+        question(scale, blank).question
+        == 'To run scale, I need the service: Name of the service, such as "billing". What should I use?'
     )
 
 
@@ -286,7 +287,7 @@ def test_a_valid_value_is_left_as_it_is(since):
 def test_a_schema_asks_for_nested_values_one_by_one():
     assert converse(PETS, {}, "Rex", "fish", "Dog") == (["pet.name", "pet.kind", "pet.kind"], {"pet": REX})
     asked = question(PETS, {"pet": REX | {"young": [REX, {"name": "Pup"}]}})
-    assert asked.question == "What should pet.young.1.kind be for add_pet? What it is. Choose from cat or dog."
+    assert asked.question == "To run add_pet, I need the pet.young.1.kind: What it is. Should I use cat or dog?"
 
 
 def test_a_schema_validates():
@@ -300,3 +301,29 @@ def test_a_faulty_schema_runs_nothing():
     broken = Tool.from_schema("a", {"properties": {"x": {"$ref": "#/$defs/Gone"}}})
     with pytest.raises(BadCall, match="faulty"):
         broken.check({"x": 1}, NOW)
+
+
+def test_null_is_a_value_only_where_the_schema_allows_it():
+    properties = {"a": {"type": ["string", "null"]}, "b": {"anyOf": [{"type": "integer"}, {"type": "null"}]}}
+    made = Tool.from_schema("a", {"properties": properties | {"c": {"type": "string"}, "d": {}}, "required": ["b"]})
+    assert made.check(dict.fromkeys("abcd"), NOW).arguments == {"a": None, "b": None}
+    assert question(made, {"a": None}).parameter == "b"
+
+
+def test_the_model_is_shown_a_schema_that_openai_accepts():
+    by_id = {"properties": {"kind": {"const": "id"}, "ids": {"type": "array"}}, "required": ["ids"]}
+    by_name = {"properties": {"kind": {"const": "name"}, "name": {"type": "string"}}, "required": ["name"]}
+    made = Tool.from_schema("find", {"oneOf": [by_id, by_name]})
+    assert made.schema["parameters"] == {
+        "type": "object",
+        "properties": {
+            "kind": {"anyOf": [{"const": "id"}, {"const": "name"}]},
+            "ids": {"type": "array", "items": {}},
+            "name": {"type": "string"},
+        },
+        "required": [],
+    }
+    assert made.check({"name": "a"}, NOW).values == {"name": "a"}
+    with pytest.raises(BadCall, match="do not fit together"):
+        made.check({}, NOW)
+    assert Tool("pair", [("at", tuple[int, int])]).schema["parameters"]["properties"]["at"]["items"] == {}

@@ -10,7 +10,15 @@ from .refusal import Refusal, either
 
 _FAR_LARGER = 5
 _WORLD_CITY = 1_000_000
-_COUNTRY_NICKNAMES = {"GB": ("UK", "Britain", "Great Britain"), "AE": ("UAE",), "NL": ("Netherlands", "Holland")}
+_COUNTRY_NICKNAMES = {
+    "AE": ("UAE",),
+    "CZ": ("Czech Republic",),
+    "GB": ("UK", "Britain", "Great Britain"),
+    "KR": ("Korea",),
+    "NL": ("Netherlands", "Holland"),
+    "TR": ("Turkey", "Türkiye"),
+    "US": ("United States of America",),
+}
 _BRITISH_NATIONS = {"ENG": "England", "SCT": "Scotland", "WLS": "Wales", "NIR": "Northern Ireland"}
 
 
@@ -50,6 +58,11 @@ def find(text: str) -> City:
         within = {*areas, " ".join(words[cut:])} - {""}
         if entries := [entry for entry in _index().get(" ".join(words[:cut]), ()) if within <= entry.areas]:
             return _choose(text, entries)
+    # "Munich, Bavaria, Germany": the region is not in the data, and is not needed if the country has one such city.
+    if len(areas) == 2:
+        cities = [entry.city for entry in _index().get(name, ()) if areas[1] in entry.areas]
+        if len(cities) == 1 and not cities[0].region:
+            return cities[0]
     raise Refusal(text, "is not a city that I know. Give its name, and at most its country or US state")
 
 

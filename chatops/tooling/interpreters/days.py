@@ -15,6 +15,7 @@ _NAMES = parserinfo()
 _WEEKDAY = r"(mon|tue|wed|thu|fri|sat|sun)(?:day|s|sday|nesday|r|rs|rsday|urday)?"
 _NEAR = {"today": 0, "now": 0, "this day": 0, "tomorrow": 1, "tmrw": 1, "tmr": 1, "yesterday": -1}
 _STEPS = {"this": 0, "next": 1, "following": 1, "last": -1, "previous": -1}
+_LATELY = timedelta(92)
 _STEP = f"({'|'.join(_STEPS)})"
 
 
@@ -123,7 +124,8 @@ def _nearest(candidates: list[tuple[int, int, int]], today: date) -> date:
             real.append(date(*candidate))
     if not real:
         raise Unclear("is not a day in the calendar")
-    return min(real, key=lambda each: abs(each - today))
+    # Said in May, "25 December" is not last year's, though that is nearer.
+    return min(real, key=lambda each: (each.year < today.year and today - each > _LATELY, abs(each - today)))
 
 
 def _only(readings: Iterable[date]) -> date:

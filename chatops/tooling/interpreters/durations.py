@@ -24,6 +24,7 @@ _UNIT = "|".join(f"(?P<{name}>{spellings})" for name, (_, spellings) in _UNITS.i
 _AND_A_PART = r"(?: and (?P<part>(?:a )?(?:half|quarter))$)?"
 _TERM = re.compile(rf"(?P<count>.+?)(?:(?<=[\d¼-¾])-?|[ -])(?:{_UNIT})(?![a-z])\.?{_AND_A_PART},? ?(?:and (?=.))?")
 _ISO = re.compile(r"p(?!$)(\d+y)?(\d+m)?(\d+w)?(\d+d)?(?:t(?=\d)((?:\d+(?:\.\d+)?[hms])+))?")
+_LEAD = re.compile(r"^(?:for )?(?:(?:the )?(?:next|last|past) (?=(?P<unit>minute$|hour$))?)?")
 
 Amounts = dict[str, Fraction]
 
@@ -35,7 +36,7 @@ def read(text: str) -> timedelta:
         raise Refusal(text, f"needs a unit, such as {text.strip()[:20]} seconds, minutes or hours")
     if re.fullmatch(r"[\d.]+ ?M", text.strip()):
         raise Refusal(text, "could be minutes or months")
-    if not (found := amounts(" ".join(text.lower().split()).removeprefix("for "))):
+    if not (found := amounts(_LEAD.sub(lambda lead: "one " if lead["unit"] else "", " ".join(text.lower().split())))):
         raise Refusal(text, "is not a duration that I can be sure of. Write it like 90m, 1h30m or 2 days")
     try:
         return length(found)

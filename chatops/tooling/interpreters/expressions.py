@@ -13,9 +13,10 @@ _FUNCTIONS = {
         r"\w+",
         "sin cos tan cot sec csc asin acos atan sinh cosh tanh asinh acosh atanh exp log sqrt gamma erf factorial",
     )
-} | {"ln": "log", "abs": "Abs", "Abs": "Abs", "arcsin": "asin", "arccos": "acos", "arctan": "atan"}
+} | {"ln": "log", "abs": "Abs", "arcsin": "asin", "arccos": "acos", "arctan": "atan"}
 _CONSTANTS = {"pi": "pi", "π": "pi", "e": "E", "E": "E", "I": "I", "oo": "oo", "inf": "oo", "infinity": "oo"}
 _SPELLINGS = str.maketrans({"^": "**", "×": "*", "·": "*", "÷": "/", "−": "-", "²": "**2", "³": "**3", "∞": "oo"})
+_SPELLINGS |= str.maketrans({"[": "(", "]": ")"})  # as in Wolfram's Sin[x]
 _TOKEN = re.compile(r"(?P<number>(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d{1,3}(?!\d))?)|(?P<name>[^\W\d_]\w*)|\*\*|\S")
 
 
@@ -36,7 +37,7 @@ def _as_python(text: str) -> str:
     """Writes out the multiplications in "2x", "x y" and "(x+1)(x-1)"."""
     source, previous = [], ""
     for token in _TOKEN.finditer(text.translate(_SPELLINGS)):
-        word = token[0]
+        word = token[0].lower() if len(token[0]) > 1 and token[0].lower() in (*_FUNCTIONS, *_CONSTANTS) else token[0]
         if not token.lastgroup and word not in ("+", "-", "*", "/", "**", "(", ")", ","):
             raise SyntaxError
         if previous in _FUNCTIONS:

@@ -1,6 +1,7 @@
 """The named forms: what each looks like to a model, how it is read, and how it is written back."""
 
 import json
+import re
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from datetime import datetime
@@ -84,11 +85,17 @@ def _means(text: str, label: Any, value: Any) -> bool:
 
 
 def _plain(text: str) -> str:
-    return " ".join(text.strip().rstrip(".!").strip("\"'`").casefold().replace("_", " ").split())
+    return " ".join(_bare(text).casefold().replace("_", " ").split())
+
+
+def _bare(text: str) -> str:
+    """Without the quotes, full stop and "please" that a reply may come in."""
+    plain = re.sub(r"(?i),? (please|thanks)$", "", text.strip().rstrip(".!"))
+    return re.sub(r"""^(["'`])(.*)\1$""", r"\2", plain) or text
 
 
 def _boolean(text: str) -> bool:
-    word = _plain(text).removesuffix("please").strip(" ,")
+    word = _plain(text)
     if word not in _YES | _NO:
         raise Refusal(text, "is neither yes nor no")
     return word in _YES
@@ -98,9 +105,13 @@ def _timeless(read: Callable[[str], Any]) -> Callable[[str, datetime], Any]:
     return lambda text, now: read(text)
 
 
+def _typed(read: Callable[[str], Any]) -> Callable[[str, datetime], Any]:
+    return lambda text, now: read(_bare(text))
+
+
 def _moment(reader: str) -> Callable[[str, datetime], Any]:
     """Imports the calendar libraries on first use."""
-    return lambda text, now: getattr(import_module(".moments", __package__), reader)(text, now)
+    return lambda text, now: getattr(import_module(".moments", __package__), reader)(_bare(text), now)
 
 
 def _same(value: Any) -> Any:
@@ -123,10 +134,10 @@ def _string(hint: str) -> dict[str, Any]:
 
 FORMS = {
     "String": Form({"type": "string"}, _timeless(_same), longest=None),
-    "Integer": Form({"type": "integer"}, _timeless(numbers.integer), _portable),
-    "Number": Form({"type": "number"}, _timeless(numbers.number), _same),
+    "Integer": Form({"type": "integer"}, _typed(numbers.integer), _portable),
+    "Number": Form({"type": "number"}, _typed(numbers.number), _same),
     "Boolean": Form({"type": "boolean"}, _timeless(_boolean), _same),
-    "Duration": Form(_string("A duration, such as 90m or 2 days."), _timeless(durations.read), durations.write),
+    "Duration": Form(_string("A duration, such as 90m or 2 days."), _typed(durations.read), durations.write),
     "Date": Form(_string("A date, such as 2030-01-31 or tomorrow."), _moment("read_date"), _iso),
     "Time": Form(_string("A time of day, such as 15:30 or 3pm."), _moment("read_time"), _iso),
     "DateTime": Form(
@@ -135,7 +146,7 @@ FORMS = {
         _iso,
     ),
     "URL": Form(_string("An http or https URL."), _timeless(addresses.url), _same, longest=8000),
-    "Email": Form(_string("An email address."), _timeless(addresses.email), _same),
-    "City": Form(_string("A city's name, with its country or US state if known."), _timeless(cities.find)),
+    "Email": Form(_string("An email address."), _typed(addresses.email), _same),
+    "City": Form(_string("A city's name, with its country or US state if known."), _typed(cities.find)),
     "Expression": Form(_string("A formula, such as sin(x)/x^2."), _timeless(expressions.parse)),
 }

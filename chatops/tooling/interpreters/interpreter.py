@@ -105,6 +105,8 @@ def items_of(given: Any) -> list[Any]:
         raise Refusal(text, "is not valid JSON. Separate the items with commas, without brackets")
     if ";" in text or "\n" in text:
         items = re.split("[;\n]", text)
+    elif re.search(r"[({][^(){}]*,", text) and '"' not in (text[0], text[-1]):
+        items = re.split(r",(?![^(){}]{0,1000}[)}])", text)  # not within up{job="a",env="b"}
     elif re.search(r"\d,0\d\d\b", text):
         raise Refusal(text, "could be one number or several. Leave out thousands separators")
     else:

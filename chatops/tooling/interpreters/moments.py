@@ -74,8 +74,8 @@ def _datetime(text: str, now: datetime) -> datetime | None:
     if _ISO.fullmatch(text):
         moment = datetime.fromisoformat(text)
         found: datetime | None = moment if moment.tzinfo else _placed(moment.replace(tzinfo=now.tzinfo))
-    elif re.fullmatch(r"1\d{9}(?:\.\d+)?", text):
-        found = datetime.fromtimestamp(float(text), UTC)
+    elif epoch := re.fullmatch(r"(1\d{9})(?:\.(\d+)|(\d{3}))?", text):  # seconds or milliseconds
+        found = datetime.fromtimestamp(float(f"{epoch[1]}.{epoch[2] or epoch[3] or 0}"), UTC)
     else:
         rest, zone, abbreviation = split_zone(text)
         there = (now.astimezone(zone) if now.tzinfo else now.replace(tzinfo=zone)) if zone else now

@@ -41,6 +41,8 @@ def number(text: str) -> int | float:
 
 
 def integer(text: str) -> int:
+    if re.fullmatch(r"[1-9]\d{0,2}\.000", text.strip()):
+        raise Refusal(text, "could be thousands. Leave out the point")
     if (value := _standing_alone(text)).denominator != 1:
         raise Refusal(text, "is not a whole number")
     return int(value)

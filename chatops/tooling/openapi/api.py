@@ -11,6 +11,7 @@ from urllib.request import url2pathname
 
 from yarl import URL
 
+from ...download import same_origin
 from ...errors import ChatopsError
 from ..auth import Access, Auth, Certificate, FilePath, http_url
 from ..context import File
@@ -20,7 +21,7 @@ from ..toolset import ToolSet
 from .document import Document
 from .operations import READING_METHODS, Operation, operations
 from .request import Request, build_request
-from .transport import is_same_origin, result, send
+from .transport import result, send
 
 LARGEST_SPEC = 64 << 20
 SPEC_TIMEOUT = 60
@@ -132,7 +133,7 @@ class _Api(ToolSet):
 
     def _read(self, loop: asyncio.AbstractEventLoop, uri: str) -> bytes:
         url = URL(uri)
-        if not is_same_origin(url, self._uri):
+        if not same_origin(url, self._uri):
             raise ChatopsError(f"It refers to {url.with_query(None)}, and is not allowed to read from elsewhere.")
         if url.scheme != "file":
             return asyncio.run_coroutine_threadsafe(self._download(url), loop).result()
@@ -142,7 +143,7 @@ class _Api(ToolSet):
             raise ChatopsError(f"{url.name} cannot be read: {error.strerror}.") from None
 
     async def _download(self, url: URL) -> bytes:
-        is_the_api = self._base is None or is_same_origin(url, self._base)
+        is_the_api = self._base is None or same_origin(url, self._base)
         access = self._access if is_the_api else self._access.anonymous()
         try:
             async with asyncio.timeout(SPEC_TIMEOUT):

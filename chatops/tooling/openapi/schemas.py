@@ -103,8 +103,6 @@ def _own_keywords(schema: Json, depth: int) -> Json:
     if types:
         types = list(dict.fromkeys(types + ["null"] * nullable))
         kept["type"] = types if len(types) > 1 else types[0]
-    if "array" in types:
-        kept["items"] = {}  # OpenAI refuses an array without it.
     if depth < len(DESCRIPTION_LENGTHS) and schema.get("description"):
         kept["description"] = brief(schema["description"], DESCRIPTION_LENGTHS[depth])
     if choices := [schema["const"]] if "const" in schema else schema.get("enum"):

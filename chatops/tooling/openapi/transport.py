@@ -8,6 +8,7 @@ import aiohttp
 from multidict import CIMultiDict
 from yarl import URL
 
+from ...download import same_origin
 from ...errors import ChatopsError
 from ...http import session
 from ..auth import Access
@@ -46,7 +47,7 @@ async def send(request: Request, access: Access, most_bytes: int = MOST_BYTES) -
         # Only 307 and 308 promise that a write was not carried out.
         elif location and status in ((301, 302, 303, 307, 308) if request.reads else (307, 308)):
             target = request.url.join(URL(location))
-            if not is_same_origin(target, request.url):
+            if not same_origin(target, request.url):
                 raise ChatopsError(f"The API redirects to {target.scheme}://{target.host}, which is not followed.")
             request = replace(request, url=target)
         else:
@@ -54,15 +55,14 @@ async def send(request: Request, access: Access, most_bytes: int = MOST_BYTES) -
     raise ChatopsError("The API redirects in a loop.")
 
 
-def is_same_origin(one: URL, other: URL) -> bool:
-    return (one.scheme, one.host, one.port) == (other.scheme, other.host, other.port)
-
-
 def result(request: Request, reply: Reply) -> str | File:
     """What the model is told, or the file that is uploaded. Raises for an error status."""
     head = reply.head
     is_text = "Content-Type" not in head.headers or any(mark in head.content_type for mark in _TEXT_TYPES)
-    text = reply.content.decode(head.charset or "utf-8", "replace") if is_text else ""
+    try:
+        text = reply.content.decode(head.charset or "utf-8", "replace") if is_text else ""
+    except LookupError:  # such as MySQL's "utf8mb4", which must not make a finished write look failed
+        text = reply.content.decode(errors="replace")
     if head.status in (502, 504) and not request.reads:
         raise OutcomeUnknown(f"A gateway answered {reply.status} in the API's place.")
     if head.status >= 400:
