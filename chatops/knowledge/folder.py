@@ -31,7 +31,7 @@ def scan(folder: Path) -> dict[str, File]:
             files[above or "."] = File(location, "")
             continue
         for entry in entries:
-            if entry.name.startswith((".", "~$")) or entry.name.lower().endswith((*_ASSETS, "~")):
+            if entry.name.startswith((".", "~$")) or entry.name.endswith("~"):
                 continue
             try:
                 real = os.path.realpath(entry.path) if entry.is_symlink() else entry.path
@@ -44,7 +44,7 @@ def scan(folder: Path) -> dict[str, File]:
             seen.add(real)
             if stat.S_ISDIR(status.st_mode):
                 pending.append((real, f"{path}/"))
-            elif stat.S_ISREG(status.st_mode):
+            elif stat.S_ISREG(status.st_mode) and not entry.name.lower().endswith(_ASSETS):
                 files[path] = File(real, f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}")
     return files
 

@@ -15,7 +15,7 @@ VERSION = 3
 """Goes up with any change to the tables, or to how text is read, cut, split into words or embedded."""
 
 _WORDS = "fts5(names, headings, text, content='', tokenize=ascii)"
-_TABLES = f"""
+TABLES = f"""
 CREATE TABLE files (
     id INTEGER PRIMARY KEY, path TEXT UNIQUE, stamp TEXT, problem TEXT, title TEXT, url TEXT, names TEXT
 );
@@ -55,7 +55,7 @@ def create(path: Path) -> None:
         Path(f"{path}{ending}").unlink(missing_ok=True)
     path.touch(0o600)
     with closing(sqlite3.connect(path, timeout=30)) as db:
-        db.executescript(f"PRAGMA journal_mode = WAL; BEGIN; {_TABLES} COMMIT;")
+        db.executescript(f"PRAGMA journal_mode = WAL; BEGIN; {TABLES} COMMIT;")
 
 
 def stamps(db: sqlite3.Connection) -> dict[str, str]:

@@ -14,7 +14,7 @@ from ..errors import ChatopsError
 from . import embedder, index
 from .folder import own_path, scan
 from .passages import Passage
-from .search import Search
+from .search import FEW_PASSAGES, Search
 
 if TYPE_CHECKING:
     from .vectors import Vectors
@@ -48,14 +48,18 @@ class Reader:
 
     def warm_up(self) -> None:
         with index.connect(self._path) as db:
-            self._load_vectors(db)
+            if db.execute("SELECT count(*) FROM passages").fetchone()[0] >= FEW_PASSAGES:
+                self._load_vectors(db)
 
     def search(self, query: str, earlier: Sequence[str], hidden: Collection[str]) -> list[Passage]:
         """Raises sqlite3.DatabaseError if there is no sound index."""
         with index.connect(self._path) as db:
             db.execute("BEGIN")  # one view of the index, whatever is written meanwhile
-            self._load_vectors(db)
-            passages = Search(db, self._vectors, self._files_in(db, hidden)).find(query, earlier)
+            search = Search(db, None, self._files_in(db, hidden))
+            if search.needs_meaning(query):
+                self._load_vectors(db)
+                search.vectors = self._vectors
+            passages = search.find(query, earlier)
         return [replace(passage, url=self._url(passage)) for passage in passages]
 
     def _load_vectors(self, db: sqlite3.Connection) -> None:

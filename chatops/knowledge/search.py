@@ -20,6 +20,8 @@ if TYPE_CHECKING:
 BY_WORDS, BY_MEANING = 150, 30
 """How many candidates each way gives."""
 MAX_TERMS = 24
+FEW_PASSAGES = 100
+"""With fewer, the embedding model is loaded only when a question needs it."""
 
 
 @dataclass
@@ -32,6 +34,17 @@ class Search:
         self._total, self._length = self.db.execute("SELECT passages, length FROM state").fetchone()
         if self._total is None:
             raise sqlite3.DatabaseError("the folder has not been read yet")
+
+    def needs_meaning(self, query: str) -> bool:
+        """Among a few passages, embeddings add nothing once one of them has all of the question's telling words."""
+        if self._total >= FEW_PASSAGES:
+            return True
+        question = Question(query)
+        if not self._total or not question.telling:
+            return False
+        terms = self._terms(question)
+        telling = [term for term in terms if term.telling]
+        return not (telling and any(share(telling, each.all_words) == 1 for each in self._ranked(question, terms)))
 
     def find(self, query: str, earlier: Sequence[str]) -> list[Passage]:
         question = Question(query)

@@ -11,7 +11,6 @@ if TYPE_CHECKING:
 def open_model(settings: "Settings", profile: "Profile") -> Model:
     """The model that a profile chooses, with its fallback and tool protocol. Nothing starts until it is used."""
     from .choice import Hosted, choose
-    from .embedded.model import EmbeddedModel
     from .endpoint import EndpointModel
     from .fallback import WithFallback
     from .text_tools import TextTools
@@ -22,7 +21,11 @@ def open_model(settings: "Settings", profile: "Profile") -> Model:
 
     def named(name: str | None) -> Model:
         chosen = choose(settings, name)
-        return connect(chosen) if isinstance(chosen, Hosted) else EmbeddedModel(chosen, settings.environment, connect)
+        if isinstance(chosen, Hosted):
+            return connect(chosen)
+        from .embedded.model import EmbeddedModel
+
+        return EmbeddedModel(chosen, settings.environment, connect)
 
     first = named(profile.model)
     return WithFallback(first, named(profile.fallback_model)) if profile.fallback_model else first

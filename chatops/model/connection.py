@@ -79,6 +79,8 @@ async def exchange(
                     watchdog.deadline = time.monotonic() + (hosted.silence_timeout if reading.chunks else patience)
         for text in reading.text(events.finish()):
             yield text
+        if not (events.done or reading.ended):  # a proxy that loses the stream may still end its own body cleanly
+            raise silence() if watchdog.closing else broken_off()
     except (httpx2.HTTPError, aiohttp.ClientError, OSError):
         if not (events.done or reading.finish_reason):
             raise (silence() if watchdog.closing else broken_off()) from None

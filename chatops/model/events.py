@@ -1,6 +1,7 @@
 """Turns a response's bytes, however they are cut, into its JSON events."""
 
 import json
+from codecs import BOM_UTF8
 from collections.abc import Iterator
 from typing import Any
 
@@ -29,6 +30,8 @@ class Events:
         if lines and not data.endswith(b"\n"):
             self._line.append(lines.pop())
         for line in lines:
+            if not self._streams:
+                line = line.removeprefix(BOM_UTF8)
             if line.startswith(b"data:"):
                 self._streams = True
                 if self._data or self._failing:
@@ -60,6 +63,7 @@ class Events:
             return
         if not self._document:
             raise Fault("sent an empty response")
+        self.done = True
         try:
             yield orjson.loads(b"".join(self._document))
         except orjson.JSONDecodeError:

@@ -44,6 +44,11 @@ class Reading:
     def rest(self) -> str:
         return self._thoughts.finish(whole=self.finish_reason != "length")
 
+    @property
+    def ended(self) -> bool:
+        """Some providers give no finish reason. Their usage comes last."""
+        return bool(self.finish_reason or self._usage)
+
     def calls(self) -> list[RawCall]:
         calls = [] if self.finish_reason in ("length", "content_filter") else self._calls.finish()
         if calls and self._signatures:

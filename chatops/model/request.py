@@ -28,6 +28,8 @@ class Form:
     reasoning_tokens: int
     images: bool
     stream_options: bool = True
+    wants_reasoning: bool = False
+    """DeepSeek and Kimi want their reasoning back with each message. It is not kept, and a blank will do."""
 
     @classmethod
     def likely(cls, hosted: Hosted) -> "Form":
@@ -51,6 +53,8 @@ class Form:
             )
         if self.stream_options and ("stream_options" in said or "include_usage" in said):
             return replace(self, stream_options=False)
+        if "reasoning_content" in said:
+            return replace(self, wants_reasoning=not _UNSUPPORTED.search(said))
         if self.reasoning_tokens and _LIMIT_TOO_HIGH.search(said) and "context_length_exceeded" not in said:
             return replace(self, reasoning_tokens=0)
         if re.search(r"not a multimodal|support (images?|vision)|image(_url| input)s? (is|are) (only|not) supp", said):
@@ -71,6 +75,8 @@ class Form:
         return {key: value for key, value in body.items() if value is not None}
 
     def _message(self, message: Message) -> Message:
+        if self.wants_reasoning and message["role"] == "assistant":
+            message = message | {"reasoning_content": " "}
         if not self.images and isinstance(message.get("content"), list):
             return message | {"content": text_of(message, image=_NO_IMAGE)}
         if not message.get("tool_calls"):

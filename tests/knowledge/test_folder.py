@@ -10,10 +10,10 @@ def paths():
 
 
 def test_hidden_files_assets_and_pipes_are_skipped():
-    for name in ("a.md", ".env", ".git/b.md", "~$a.docx", "a.md~", "logo.PNG", "sub dir/Cafe\u0301.TXT"):
+    for name in ("a.md", ".env", ".git/b.md", "~$a.docx", "a.md~", "logo.PNG", "node.js/Cafe\u0301 1.TXT"):
         write(f"k/{name}", "text")
     os.mkfifo("k/pipe.md")
-    assert paths() == ["a.md", "sub dir/Café.TXT"]
+    assert paths() == ["a.md", "node.js/Café 1.TXT"]
 
 
 def test_links_give_no_file_a_second_path_and_never_leave():

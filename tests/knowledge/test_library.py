@@ -211,6 +211,23 @@ async def test_embeddings_come_in_the_background_and_are_kept(embedding_model):
         assert await paths(knowledge, "what's the weather in London?") == []
 
 
+def test_a_small_folder_loads_the_model_only_for_a_question_that_needs_it(embedding_model):
+    write("knowledge/a.md", FAILOVER)
+    report = python("""
+import asyncio, sys
+from chatops.knowledge.library import Knowledge
+from chatops.settings import Settings
+async def main():
+    async with Knowledge(Settings()) as knowledge:
+        await knowledge.embedded()
+        for question in ("thanks!", "how do I promote the replica?", "switch to the standby"):
+            await knowledge.search(question)
+            print("onnxruntime" in sys.modules)
+asyncio.run(main())
+""")
+    assert report.split() == ["False", "False", "True"]
+
+
 def test_the_embedder_gives_unit_rows(embedding_model):
     cat, kitten, tax = embedder.load_embedder().embed(["a cat", "a kitten", "tax law \ud800" * 999])
     assert cat @ cat == pytest.approx(1, abs=1e-5)

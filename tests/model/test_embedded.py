@@ -172,3 +172,19 @@ async def test_the_best_gguf_of_a_repository_is_fetched(tiny, bot):
 @pytest.mark.parametrize(("source", "cause"), [("models/no.gguf", "is not a file"), ("a/b", "cannot be reached")])
 async def test_a_model_that_is_not_there(tiny, source, cause):
     assert cause in str((await ask(configured(CHATOPS_MODEL=source))).error)
+
+
+async def test_the_start_fetches_the_embedder_and_can_do_without(tiny, bot):
+    program = """
+from tests.model.asking import *
+from chatops.model.embedded.remedies import relevant_tools
+import asyncio
+asyncio.run(configured().start())
+print([len(relevant_tools(Prompt([user(text)], text, 9, [WEATHER]))) for text in ("Weather in Oslo?", "Thanks!")])
+"""
+    async with Hub("some/other", tiny) as hub:
+        os.environ.update(HF_ENDPOINT=hub.url, CHATOPS_MODEL=str(tiny))
+        await output(bot(program.partition("print")[0]))
+        assert any("MiniLM" in path for path in hub.asked)
+        said, warned = await output(bot(program))
+        assert said == "[1, 0]\n" and warned.count("share a word") == 1

@@ -29,6 +29,7 @@ PROMPT = Prompt([user("Hi")], "Hi", 100)
         Says(["<think>", "hm", "</think>", "\n"], drop=True),
         Raw(event(error={"message": "Overloaded"})),
         Raw(delta(tool_calls=[{"function": {"name": "a"}}]) + b'data: {"choi'),
+        Raw(delta(tool_calls=[{"function": {"name": "a"}}])),
         Says("late", delay=600),
         Raw([b": alive\n\n", delta()] * 10_000, pace=0.02),
     ],
@@ -44,6 +45,7 @@ async def test_a_failure_before_any_text_is_retried(fake, failure):
     [
         (Says("Half", drop=True), "broke off"),
         (Raw(delta(content="Half") + b'data: {"choi'), "broke off"),
+        (Raw(delta(content="Half")), "broke off"),
         (Says("Half", hold=asyncio.Event()), "went silent"),
         (Raw(delta(content="Half") + b"event: error\ndata: Overloaded\n\n"), "failed: Overloaded."),
     ],
@@ -199,3 +201,9 @@ for _ in range(3):
     done = await asyncio.to_thread(subprocess.run, command, cwd=request.config.rootpath, capture_output=True, text=True)
     assert done.stdout == "Hello there.\n" * 3
     assert "unclosed" not in done.stderr.lower() and "Traceback" not in done.stderr
+
+
+async def test_an_endpoint_that_wants_its_reasoning_back_gets_a_blank(fake):
+    fake.script(Fails(400, "Missing `reasoning_content` field in the assistant message at message index 1."))
+    assert (await ask(messages=[user("Hi"), *called("a", "{}", "ok")])).text == "Hello there."
+    assert [message.get("reasoning_content") for message in fake.requests[1]["messages"]] == [None, " ", None]

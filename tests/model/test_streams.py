@@ -94,9 +94,11 @@ async def test_call_fragments(fake, fragments, expected):
     "body",
     [
         json.dumps({"choices": [{"message": {"content": "Hi 😀"}, "finish_reason": "stop"}]}, indent=2).encode(),
-        b'data: {"choices":\ndata: [{"delta": {"content": "Hi \\ud83d\\ude00"}}]}\n\n',
-        b"".join(b'data:{"choices":[{"delta":{"content":"%s"}}]}\n\n' % half for half in (b"Hi \\ud83d", b"\\ude00")),
-        b"event: ping\ndata: ping\n\ndata: null\n\n" + delta(content="Hi 😀").strip(),
+        b'data: {"choices":\ndata: [{"delta": {"content": "Hi \\ud83d\\ude00"}}]}\n\n' + DONE,
+        b"".join(b'data:{"choices":[{"delta":{"content":"%s"}}]}\n\n' % half for half in (b"Hi \\ud83d", b"\\ude00"))
+        + DONE,
+        b"event: ping\ndata: ping\n\ndata: null\n\n" + delta("stop", content="Hi 😀").strip(),
+        b"\xef\xbb\xbf" + delta(content="Hi 😀") + event(usage={"prompt_tokens": 1}),
         delta(content="Hi")[:-1] + delta(content=" 😀")[:-1] + DONE + delta(content="late"),
     ],
 )
@@ -152,7 +154,7 @@ async def test_usage_is_reported_or_else_estimated(fake):
 async def test_signatures_go_back_with_their_call(fake):
     sealed = {"type": "reasoning.encrypted", "data": "xyz"}
     details = delta(reasoning_details=[sealed, {"type": "reasoning.text", "text": "private"}])
-    fake.script(Raw(details + delta(tool_calls=[piece(A, "a", extra_content={"signature": "s"})])))
+    fake.script(Raw(details + delta(tool_calls=[piece(A, "a", extra_content={"signature": "s"})]) + DONE))
     [call] = (await ask()).calls
     await ask(messages=[user("Hi"), *called("a", A, "ok", **call.extra)])
     sent = fake.requests[1]["messages"][1]

@@ -32,6 +32,7 @@ class EmbeddedModel(Model):
 
     async def start(self) -> None:
         await self._endpoint(await self._server.serving()).start()
+        await asyncio.to_thread(remedies.has_embedder)  # now, while there is a network
 
     def _endpoint(self, serving: Serving) -> Model:
         self.description = f"the embedded model {serving.name}"

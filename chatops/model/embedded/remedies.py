@@ -1,13 +1,20 @@
 """What is done about a small model's weaknesses. None of it touches any other model."""
 
+import logging
 import re
 from dataclasses import replace
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import Any
 
+from ...errors import ChatopsError
+from ...knowledge.embedder import load_embedder
+from ...knowledge.question import Question
+from ...knowledge.words import split, stems
 from ..calls import as_object, as_text
 from ..contract import Message, Prompt, RawCall
 from ..request import text_of
+
+log = logging.getLogger(__name__)
 
 # With the question before the context, it tends to repeat the context.
 TEMPLATE = """{memory.character}.
@@ -71,8 +78,7 @@ def without_markers(prompt: Prompt) -> Prompt:
 
 def relevant_tools(prompt: Prompt) -> list[dict[str, Any]]:
     """Offered a tool, it calls it for anything. So it gets only those near the question, in their order. Blocks."""
-    question = _vector(prompt.query[:1000])
-    scores = {tool["name"]: float(_vector(_summary(tool)) @ question) for tool in prompt.tools}
+    scores = {tool["name"]: _nearness(prompt.query[:1000], _summary(tool)) for tool in prompt.tools}
     best = sorted(scores, key=scores.__getitem__, reverse=True)[:MOST_TOOLS]
     names = {name for name in best if scores[name] >= RELEVANCE}
     if _FOLLOW_UP.match(prompt.query[:200]) or prompt.messages[-1]["role"] == "tool":
@@ -85,10 +91,25 @@ def _summary(tool: dict[str, Any]) -> str:
     return f"{tool['name'].replace('_', ' ')}: {tool.get('description') or ''}"
 
 
+@cache
+def has_embedder() -> bool:
+    """Blocks, and the first time downloads it."""
+    try:
+        load_embedder()
+    except ChatopsError as error:
+        log.warning("%s The embedded model is offered the tools that share a word with the question.", error)
+        return False
+    return True
+
+
+def _nearness(question: str, summary: str) -> float:
+    if has_embedder():
+        return float(_vector(question) @ _vector(summary))
+    return len(set(map(stems, Question(question).telling)) & set(map(stems, split(summary))))
+
+
 @lru_cache(maxsize=4096)
 def _vector(text: str) -> Any:
-    from ...knowledge.embedder import load_embedder
-
     return load_embedder().embed([text])[0]
 
 
