@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import os
 import signal
 import sys
 import time
@@ -52,13 +53,15 @@ class Terminal(Adapter):
             if self._as_json:
                 print(json.dumps(_summary(self._endings)))
         else:
-            while (line := await self._read("you> ")) not in (None, "exit", "quit"):
+            while (line := await self._read("you> ")) not in (None, "exit", "quit", "/exit", "/quit"):
                 if line and line.startswith("/attach "):
                     self._attach(line.removeprefix("/attach "))
                 elif line:
                     await self._turn(line)
         if self._endings and self._endings[-1].failed:
             raise SystemExit(1)
+        if self._question and self._endings and self._endings[-1].answer.finish_reason == "stopped":
+            raise SystemExit(130)
 
     def reply(self, place: Place, trail: Trail) -> "_Printed":
         return _Printed(self._endings, quiet=self._as_json)
@@ -87,7 +90,10 @@ class Terminal(Adapter):
         return content
 
     def _attach(self, path: str) -> None:
-        self._files.append(Path(path.strip("'\" ")).expanduser())
+        if (file := Path(path.strip("'\" ")).expanduser()).is_file():
+            self._files.append(file)
+        else:
+            print(f"There is no file {file}.", file=sys.stderr)
 
     async def _turn(self, text: str) -> None:
         """Ctrl-C stops the answer, as `stop` does in a chat."""
@@ -117,8 +123,9 @@ class Terminal(Adapter):
         """None at the end of the input."""
         if not sys.stdin.isatty():
             print(prompt, end="", file=sys.stderr, flush=True)
-            line = await asyncio.to_thread(sys.stdin.readline)
-            return line.strip() if line else None
+            signal.signal(signal.SIGINT, signal.SIG_DFL)  # nothing else ends a thread that reads
+            line = await asyncio.to_thread(sys.stdin.buffer.readline)
+            return line.decode(errors="replace").strip() if line else None
         try:
             return (await self._editor.prompt_async(prompt)).strip()
         except (EOFError, KeyboardInterrupt):
@@ -142,7 +149,10 @@ class _Printed:
     def add(self, piece: str) -> None:
         self._clear_status()
         if not self._quiet:
-            print(plain(piece), end="", flush=True)
+            try:
+                print(plain(piece), end="", flush=True)
+            except BrokenPipeError:  # as under `| head`; the turn still finishes
+                os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
             self._mid_line = not piece.endswith("\n")
 
     def status(self, text: str) -> None:

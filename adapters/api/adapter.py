@@ -52,6 +52,10 @@ class Api(Adapter):
     def __init__(self, settings: Settings, inbox: Inbox, budget: Budget) -> None:
         super().__init__(settings, inbox, budget)
         self._waiting: dict[str, _Collected] = {}
+        self._open = True
+
+    async def stop_listening(self) -> None:
+        self._open = False
 
     def routes(self) -> Sequence[web.RouteDef]:
         async def document(_: web.Request) -> web.Response:
@@ -68,6 +72,8 @@ class Api(Adapter):
         return Person("a workflow")
 
     async def _take_turn(self, request: web.Request) -> web.StreamResponse:
+        if not self._open:
+            return _failure(503, "This process is ending. Try again.")
         try:
             asked = Request.model_validate_json(await request.read())
         except web.HTTPRequestEntityTooLarge:

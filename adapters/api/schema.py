@@ -33,7 +33,10 @@ class Memory(BaseModel):
     toolCalls: list[ToolCall] | None = Field(None, description="Calls that the caller must answer. Ignored as input.")
     toolResults: list[ToolResult] | None = None
     conversation: str | None = Field(
-        None, alias="_say", pattern=r"^[0-9a-f]{32}$", description="Opaque. Send it back to go on; omit it to start."
+        None,
+        alias="_say",
+        pattern=r"^[0-9a-f]{32}$",
+        description="Opaque. Send it back to go on, or omit it for a new thread.",
     )
 
 
@@ -76,7 +79,7 @@ def openapi_document() -> dict[str, Any]:
         "413": "The request is too large.",
         "429": "A limit or a spending cap is reached.",
         "502": "The model gave no whole answer.",
-        "503": "The database does not work.",
+        "503": "The database does not work, or the process is ending.",
     }
     operation = {
         "operationId": "takeTurn",

@@ -1,6 +1,7 @@
 """The commands and their options. Each imports what it needs when it runs, so that `--help` is instant."""
 
 import sys
+from io import TextIOWrapper
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -185,6 +186,8 @@ def copy_store(source: Annotated[Path, typer.Argument(help="The SQLite file.")] 
 
 
 def main() -> None:
+    if isinstance(sys.stdout, TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app(prog_name="chatops")
     except ChatopsError as error:

@@ -35,7 +35,7 @@ async def run_tool(settings: Settings, name: str, pairs: list[str]) -> None:
         turn = Turn(channel=_CHANNEL, thread="", message="", user=user, text="", kind="ask", at=now, received=now)
         turn.direct = turn.detached = True
         rights = Rights(settings, bot.attach("terminal", channel="default"), user)
-        if not await rights.may_use([settings], [_CHANNEL]):
+        if not await rights.may_use(bot.profiles.of(_CHANNEL).gates, [_CHANNEL]):
             raise ChatopsError(f"The settings allow and deny do not let {user} use the bot.")
         gate = Gate(bot.database, turn, rights, interactive=sys.stdin.isatty())
         gate.can_ask = False

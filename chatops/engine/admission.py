@@ -14,11 +14,11 @@ class Admission:
         self._recent: dict[str, dict[str, tuple[float, bool]]] = {}
         """Per person, least recently heard first: each message of the last minute, its time, and whether it got in."""
 
-    def sort(self, turn: Turn, waiting: int) -> Kind:
+    def sort(self, turn: Turn, waiting: int, trusted: bool) -> Kind:
+        """A trusted caller, such as the holder of the API's token, may speak for many people at any rate."""
         command = _COMMANDS.get(turn.text.strip().rstrip(".!").lower()) if turn.slots is None else None
-        if command == "stop":
-            return command
-        if refusal := self._too_fast(turn):
+        # `stop` is counted apart, so that somebody who asked too much can still say it.
+        if not trusted and (refusal := self._too_fast(turn, f"{turn.user} {command == 'stop'}")):
             return refusal
         if len(turn.text) > LONGEST_MESSAGE:
             return "too long"
@@ -26,10 +26,10 @@ class Admission:
             return "empty"
         return command or ("too busy" if waiting >= self._settings.queue_length else "ask")
 
-    def _too_fast(self, turn: Turn) -> Kind | None:
+    def _too_fast(self, turn: Turn, counter: str) -> Kind | None:
         now = turn.received
-        earlier = self._recent.pop(turn.user, {})
-        recent = self._recent[turn.user] = {id_: seen for id_, seen in earlier.items() if now - seen[0] < _MINUTE}
+        earlier = self._recent.pop(counter, {})
+        recent = self._recent[counter] = {id_: seen for id_, seen in earlier.items() if now - seen[0] < _MINUTE}
         message = f"{turn.channel} {turn.message}"
         if message in recent:  # a redelivery, which the store will ignore
             return None if recent[message][1] else "too fast"

@@ -48,7 +48,7 @@ async def expire(bot: "Bot", turn: Turn) -> None:
     assert turn.progress
     call = paused_call(turn.progress)
     end(call, "expired", "Not run: the request for approval expired before anybody decided.")
-    await _resume(bot, turn, call, "Expired. Nothing was run.")
+    await _resume(bot, turn, call, "Expired, and not run.")
 
 
 async def close_card(bot: "Bot", turn: Turn, call: Call | None, footer: str) -> None:
@@ -95,7 +95,7 @@ async def _decide(bot: "Bot", turn: Turn, call: Call, approve: bool, user: str) 
     fingerprint, tool = turn.progress["pause"]["fingerprint"], bot.tools.get(call["name"])
     if not tool or tool.fingerprint != fingerprint:
         end(call, "refused", f"Not run: {call['name']} has changed since approval was asked for.")
-        await _resume(bot, turn, call, void := "This request is void, because the tool has changed. Nothing was run.")
+        await _resume(bot, turn, call, void := "This request is void, because the tool has changed.")
         return void
     name = await bot.name_of(turn.platform, user)
     call.setdefault("presses", []).append(

@@ -1,5 +1,6 @@
 """The built-in tool that reads the current channel, for "summarise the last hour"."""
 
+import re
 from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -7,6 +8,8 @@ from datetime import datetime, time, timedelta
 from typing import cast
 
 from ..conversation import Incoming
+from ..errors import ChatopsError
+from ..say.progress import Progress, calls
 from ..tooling.context import Context
 from ..tooling.interpreters import Interpreter
 from ..tooling.running import shorten
@@ -31,7 +34,8 @@ async def read_channel(context: Context, since: str = "1h") -> str:
     Args:
         since: How far back to read: a duration such as "2h", or a time such as "today at 9am".
     """
-    assert isinstance(context, TurnContext)
+    if not isinstance(context, TurnContext):
+        raise ChatopsError("There is no channel to read here.")
     start = past_moment(since, datetime.now(context.timezone))
     messages = await context.read(start.timestamp())
     if messages is None:
@@ -49,15 +53,30 @@ async def read_channel(context: Context, since: str = "1h") -> str:
     return "\n".join([covered, *reversed(lines)])
 
 
+def drop_read_messages(progress: Progress) -> None:
+    """Keeps only what was covered. Deleting or erasing a message could not reach a copy of it in a result."""
+    for call in calls(progress):
+        if call["name"] == read_channel.name and "result" in call:
+            call["result"] = call["result"].partition("\n")[0]
+
+
 def past_moment(text: str, now: datetime) -> datetime:
-    """Reads "2h", "yesterday" or "today at 9am". Raises ValueError with a sentence."""
-    with suppress(ValueError):
-        return now - cast(timedelta, Interpreter("Duration")(text))
-    with suppress(ValueError):
-        return cast(datetime, Interpreter("DateTime")(text, now=now))
-    with suppress(ValueError):
-        return datetime.combine(Interpreter("Date")(text, now=now), time.min, now.tzinfo)
-    raise ValueError(f"{text!r} is not a duration such as 2h, a date, or a date with a time.")
+    """Reads "2h", "the last hour", "Monday" or "today at 9am". Raises ValueError with a sentence."""
+    with suppress(ValueError, OverflowError):
+        length = re.sub(r"(?i)^(?:the )?(?:last|past) (?=(\d)?)", lambda found: "" if found[1] else "1 ", text.strip())
+        return now - cast(timedelta, Interpreter("Duration")(length))
+    # By itself, "Monday" means the coming one, and "11pm" today's.
+    readings: list[datetime] = []
+    for days_back in (0,) if re.search(r"(?i)to(?:day|night|morrow)|\bin\b", text) else (0, 1, 6):
+        reference = now - timedelta(days=days_back)
+        try:
+            readings.append(Interpreter("DateTime")(text, now=reference))
+        except ValueError:
+            with suppress(ValueError):
+                readings.append(datetime.combine(Interpreter("Date")(text, now=reference), time.min, now.tzinfo))
+    if not readings:
+        raise ValueError(f"{text!r} is not a duration such as 2h, a date, or a date with a time.")
+    return next((moment for moment in readings if moment <= now), readings[0])
 
 
 def _line(message: Incoming, context: Context) -> str:

@@ -1,16 +1,19 @@
 """What the bot says and does by itself, without the model."""
 
 import textwrap
+from functools import partial
 from typing import TYPE_CHECKING
 
 from ..delivery.render import literal
+from ..say.progress import paused_call
+from ..say.router import cancelled
 from ..store import audit, turns
 from ..store.turn import Turn
 from .admission import LONGEST_MESSAGE
 from .asker import Asker
 from .gate import Gate
 from .spending import cap_reached
-from .withdrawal import erase, withdraw
+from .withdrawal import STOPPED, erase, withdraw
 
 if TYPE_CHECKING:
     from .bot import Bot
@@ -52,19 +55,22 @@ async def refusal(bot: "Bot", turn: Turn, asker: Asker) -> str | None:
 
 async def _stop(bot: "Bot", stop: Turn) -> str:
     """Ends one thing, the likeliest meant, so that silencing an answer does not also abort a deploy."""
-    anywhere = stop.starts_thread
+    anywhere, near = stop.starts_thread, turns.in_channel(stop.channel) | turns.by_user(stop.user)
     unfinished = [
         turn
-        for turn in await bot.database.read(lambda c: turns.unfinished_among(c, turns.in_channel(stop.channel)))
-        if turn.kind == "ask" and turn.id < stop.id and (anywhere or turn.thread == stop.thread)
+        for turn in await bot.database.read(partial(turns.unfinished_among, which=near))
+        if turn.kind == "ask" and turn.id < stop.id
+        if (turn.channel == stop.channel and (anywhere or turn.thread == stop.thread))
+        or (turn.moved and stop.direct and turn.platform == stop.platform)
         # Anybody in a thread may silence the answer that is being written there.
         if turn.user == stop.user or (turn.state == "running" and not (anywhere or turn.detached or turn.private))
     ]
     if not unfinished:
         return "Nothing is running."
     turn = max(unfinished, key=lambda turn: (turn.state == "running" and not turn.detached, turn.id))
-    if await withdraw(bot, turn, "Withdrawn. Nothing was run."):
-        return "Stopped. Nothing was run."
+    waiting = paused_call(turn.progress) if turn.progress and turn.state == "paused" else None
+    if waiting and await withdraw(bot, turn, STOPPED):
+        return cancelled(waiting)
     await bot.database.write(lambda connection: turns.mark_stopped(connection, turn.id))
     await bot.queue.interrupt(turn.id)
     return ""  # the answer itself says that it was stopped

@@ -24,6 +24,8 @@ async def keep_house(bot: "Bot") -> None:
             await tidy(bot)
         except ChatopsError as error:
             log.warning("Housekeeping waits. %s", error)
+        except Exception:
+            log.exception("Housekeeping failed")
         await asyncio.sleep(_SECONDS_BETWEEN)
 
 
@@ -33,8 +35,9 @@ async def tidy(bot: "Bot") -> None:
         if turn.token_expires and turn.token_expires <= now:
             address = {key: value for key, value in (turn.address or {}).items() if key != "token"}
             await bot.database.write(partial(turns.change, turn=turn, address=address, token_expires=None))
-        elif turn.platform in bot.adapters:
-            await (approvals.expire(bot, turn) if turn.card else withdraw(bot, turn, "Nobody replied.", "expired"))
+        elif turn.state == "paused" and (adapter := bot.adapters.get(turn.platform)):
+            has_reader = turn.card and not adapter.in_process  # a terminal's may be long gone
+            await (approvals.expire(bot, turn) if has_reader else withdraw(bot, turn, "Expired.", "expired"))
     if bot.database.trouble:  # an unhealthy bot may get no events by which to find that it works again
         await bot.database.write(turns.probe)
     days = bot.settings.retention_days

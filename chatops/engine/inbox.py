@@ -3,6 +3,7 @@
 import time
 from asyncio import Future
 from dataclasses import asdict, replace
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from sqlalchemy import Connection
@@ -13,7 +14,7 @@ from ..store.turn import Turn, addressed_to, ended
 from . import approvals
 from .admission import LONGEST_MESSAGE, Admission
 from .handover import take_request
-from .withdrawal import erase, withdraw
+from .withdrawal import DELETED, EDITED, erase, withdraw_built_on
 
 if TYPE_CHECKING:
     from .bot import Bot
@@ -47,10 +48,12 @@ class Inbox:
 
         await self._bot.queue.submit(store)
         for turn in changed:
-            await withdraw(self._bot, turn, "Cancelled: the request was edited.")
+            await withdraw_built_on(self._bot, turn, EDITED)
 
     async def deleted(self, channel: str, message_id: str) -> None:
-        await erase(self._bot, turns.with_message(channel, message_id), "Cancelled: the request was deleted.")
+        if turn := await self._bot.database.read(partial(turns.of_message, channel=channel, message=message_id)):
+            await withdraw_built_on(self._bot, turn, DELETED)
+            await erase(self._bot, turns.with_message(channel, message_id), DELETED)
 
     async def pressed(self, card_id: str, approve: bool, user: str, channel: str) -> str | None:
         return await approvals.press(self._bot, card_id, approve, user, channel)
@@ -80,7 +83,7 @@ class Inbox:
             private=message.private,
             command=message.command,
             from_bot=message.from_bot,
-            attachments=[asdict(attachment) for attachment in message.attachments] or None,
+            attachments=[asdict(file) | {"name": self._clean(file.name)} for file in message.attachments] or None,
         )
 
     def _clean(self, text: str) -> str:
@@ -110,9 +113,8 @@ class Inbox:
             follows_up = message.to == "thread" and may_ask and (alone or turns.open_question(connection, heard))
             if not follows_up:
                 return heard
-        kind = self._admission.sort(heard, self._bot.queue.waiting)
-        if kind == "ignored" and heard.slots is not None:  # a request gets a response every time
-            kind = "too fast"
+        trusted = self._bot.adapters[heard.platform].in_process
+        kind = self._admission.sort(heard, self._bot.queue.waiting, trusted)
         if kind == "ignored":
             return replace(heard, kind=kind, **ended("closed", heard.received))
         return replace(

@@ -1,13 +1,18 @@
 """Finds a channel's settings, tools and documents."""
 
+import logging
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
+from pathlib import PurePosixPath
 from typing import Any
 
+from ..errors import ChatopsError
 from ..say.say import Say
 from ..settings import Channel, Profile, Settings
 from ..tooling.tool import Tool
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -25,6 +30,23 @@ class Profiles:
         self._settings, self._tools = settings, tools
         self._setups: dict[tuple[str, ...], Setup] = {}
 
+    def _check(self) -> None:
+        """A profile that silently matched nothing would leave open what it was meant to keep to itself."""
+        settings = self._settings
+        everywhere = self._folders(settings.channels.values())
+        for key, profile in settings.channels.items():
+            if ":" not in key and not key.startswith("*"):
+                raise ChatopsError(f'[channels."{key}"] in chatops.toml lacks its platform, as in "slack:{key}".')
+            for folder in (own := self._folders([profile])):
+                if not (settings.knowledge_dir / folder).is_dir():
+                    log.error('[channels."%s"] names the knowledge subfolder %s, which is not there.', key, folder)
+                for outer in everywhere - own:
+                    if folder.startswith(f"{outer}/"):
+                        raise ChatopsError(
+                            f'[channels."{key}"] names {folder}, but other profiles keep all of {outer}. '
+                            f"Name {outer} here too, or move the folder out of it."
+                        )
+
     def of(self, channel: str, aliases: Sequence[str] = ()) -> Setup:
         """Where several profiles match, they add up; on a setting, patterns lose to names and names to the id."""
         keys = [key for key in self._settings.channels if matches([key], channel, *aliases)]
@@ -32,6 +54,7 @@ class Profiles:
 
     def all(self) -> list[Setup]:
         """The default first. Building them is what finds a profile's faults."""
+        self._check()
         return [self._setup(()), *(self._setup((key,)) for key in self._settings.channels)]
 
     def _setup(self, keys: tuple[str, ...]) -> Setup:
@@ -44,9 +67,14 @@ class Profiles:
             kept, ours = _tool_patterns(everywhere), _tool_patterns(here)
             tools = [tool for tool in self._tools if matches(ours, tool.name) or not matches(kept, tool.name)]
             say = Say(tools=tools, settings=self._settings, **options)
-            hidden = sorted(_folders(everywhere) - _folders(here))
+            hidden = sorted(self._folders(everywhere) - self._folders(here))
             self._setups[keys] = Setup(say, [self._settings, *here], hidden)
         return self._setups[keys]
+
+    def _folders(self, profiles: Iterable[Channel]) -> set[str]:
+        root = self._settings.knowledge_dir
+        named = (PurePosixPath(folder.strip("/")).as_posix() for profile in profiles for folder in profile.knowledge)
+        return {folder if (root / folder).is_dir() else folder.removeprefix(f"{root.name}/") for folder in named}
 
 
 def matches(patterns: Iterable[str], *names: str) -> bool:
@@ -55,7 +83,3 @@ def matches(patterns: Iterable[str], *names: str) -> bool:
 
 def _tool_patterns(profiles: Iterable[Channel]) -> set[str]:
     return {pattern for profile in profiles for pattern in profile.tools}
-
-
-def _folders(profiles: Iterable[Channel]) -> frozenset[str]:
-    return frozenset(folder.strip("/") for profile in profiles for folder in profile.knowledge)

@@ -1,6 +1,7 @@
 """Gathers what the model gets beside the question: the conversation, attached files and the team's documents."""
 
 import logging
+import time
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
@@ -36,19 +37,20 @@ class Recalled:
     images: list[str] = field(default_factory=list)
     sources: list[Source] = field(default_factory=list)
     notices: list[str] = field(default_factory=list)
+    restricted: list[list[str]] = field(default_factory=list)
 
 
-async def recall(bot: "Bot", turn: Turn, asker: Asker) -> Recalled:
+async def recall(bot: "Bot", turn: Turn, query: str, asker: Asker) -> Recalled:
     profile, model, recalled = asker.setup.say.profile, asker.setup.say.model, Recalled()
     if turn.thread and not turn.starts_thread:
         await _read_thread(bot, turn, asker, recalled)
     keep, whole_channel = profile.previous_messages, profile.memory == "channel"
     known = await bot.database.read(lambda connection: memory.remembered(connection, turn, keep, whole_channel))
     await _fill_history(bot, turn, asker, known, recalled)
-    files = await _attached_texts(bot, [turn, *reversed(known.thread)], asker, recalled)
+    files = await _attached_texts(bot, [turn, *reversed(known.with_files)], asker, recalled)
     earlier = [each.text for each in known.thread or known.channel if known.thread or each.user == turn.user][-3:]
     # A hook's first line is the alert. The rest is the same prompt every time, and would drown it.
-    query = turn.text.partition("\n")[0] if turn.user.startswith("hook:") else turn.text
+    query = query.partition("\n")[0] if turn.user.startswith("hook:") else query
     passages = await bot.knowledge.search(query, earlier, asker.setup.hidden_folders)
     documents, recalled.sources = fill(passages, model.context_characters)
     recalled.context = "\n\n".join(filter(None, [(turn.slots or {}).get("context"), *files, documents]))
@@ -58,6 +60,8 @@ async def recall(bot: "Bot", turn: Turn, asker: Asker) -> Recalled:
 async def _read_thread(bot: "Bot", turn: Turn, asker: Asker, recalled: Recalled) -> None:
     """Stores what was said in the thread while the bot was not part of it, or not running."""
     since = await bot.database.read(lambda connection: memory.read_up_to(connection, turn))
+    if days := bot.settings.retention_days:  # or what has aged out would be read again
+        since = max(since, time.time() - days * 86400)
     try:
         messages = await asker.adapter.read_thread(turn.place, since)
     except Exception as error:
@@ -77,7 +81,13 @@ async def _read_thread(bot: "Bot", turn: Turn, asker: Asker, recalled: Recalled)
 
 async def _fill_history(bot: "Bot", turn: Turn, asker: Asker, known: Remembered, recalled: Recalled) -> None:
     keep = asker.setup.say.profile.previous_messages
-    before, own = [[await _messages(bot, each, asker) for each in part] for part in (known.channel, known.thread)]
+    needed = {tuple(roles) for each in known.channel + known.thread for roles in _restrictions(each)}
+    held = [list(roles) for roles in needed if await asker.rights.holds(roles)]
+    # An answer may restate the results in its history. Beyond its own thread, that is followed for one step.
+    seen = [roles for each in known.channel for roles in _restrictions(each, inherited=False)]
+    seen += [roles for each in known.thread for roles in _restrictions(each)]
+    recalled.restricted = [roles for roles in held if roles in seen]
+    before, own = [[await _messages(bot, each, held) for each in part] for part in (known.channel, known.thread)]
     in_thread = [message for messages in own for message in messages]
     if turn.thread and len(in_thread) > keep:
         recalled.history = in_thread[:1] + cut(in_thread[1:], keep - 1)
@@ -86,7 +96,7 @@ async def _fill_history(bot: "Bot", turn: Turn, asker: Asker, known: Remembered,
         recalled.history = cut([message for messages in before for message in messages] + in_thread, keep)
 
 
-async def _messages(bot: "Bot", earlier: Turn, asker: Asker) -> list[Message]:
+async def _messages(bot: "Bot", earlier: Turn, held: list[list[str]]) -> list[Message]:
     text = earlier.text if earlier.kind == "ask" else shorten(earlier.text, _LONGEST_REMARK)
     if earlier.attachments:
         text += bot.redactor.redact(f" (attached: {', '.join(file['name'] for file in earlier.attachments)})")
@@ -95,14 +105,19 @@ async def _messages(bot: "Bot", earlier: Turn, asker: Asker) -> list[Message]:
         text = f"{' '.join(speaker.split())}: {text}"
     if earlier.kind != "ask":
         return [{"role": "user", "content": text}]
+    if any(roles not in held for roles in _restrictions(earlier)):
+        return as_history(begin(text, said="(This answer is left out, as it may hold a restricted tool's result.)"))
     progress = begin(text)
     progress["rounds"] = earlier.progress["rounds"] if earlier.progress else []
-    for call in calls(progress):
-        if "roles" in call and not await asker.rights.holds(call["roles"]):
-            # The answer goes too, because it restates the result.
-            progress["rounds"] = [{"text": "(This answer came from a tool that is restricted.)", "calls": []}]
-            break
     return as_history(progress)
+
+
+def _restrictions(turn: Turn, inherited: bool = True) -> list[list[str]]:
+    """To see the turn's answer, one must hold a role of each list."""
+    if not turn.progress:
+        return []
+    own = [call["roles"] for call in calls(turn.progress) if "roles" in call and call.get("outcome") != "refused"]
+    return own + (turn.progress.get("restricted", []) if inherited else [])
 
 
 async def _attached_texts(bot: "Bot", newest_first: list[Turn], asker: Asker, recalled: Recalled) -> list[str]:

@@ -1,6 +1,7 @@
 """Ends turns from outside: withdraws a paused one, or erases any."""
 
 import time
+from functools import partial
 from typing import TYPE_CHECKING
 
 from sqlalchemy import ColumnElement, Connection
@@ -12,6 +13,10 @@ from .approvals import close_card
 
 if TYPE_CHECKING:
     from .bot import Bot
+
+STOPPED = "Withdrawn, and not run."
+EDITED = "Cancelled: the request was edited."
+DELETED = "Cancelled: the request was deleted."
 
 
 async def withdraw(bot: "Bot", turn: Turn, reason: str, outcome: Outcome = "denied") -> bool:
@@ -28,6 +33,13 @@ async def withdraw(bot: "Bot", turn: Turn, reason: str, outcome: Outcome = "deni
     if withdrawn := await bot.database.write(store):
         bot.spawn(close_card(bot, turn, call, reason))
     return withdrawn
+
+
+async def withdraw_built_on(bot: "Bot", changed: Turn, reason: str) -> None:
+    """Withdraws the pause of that turn, or of a later one that carries its call on."""
+    for turn in await bot.database.read(partial(turns.unfinished_among, which=turns.in_channel(changed.channel))):
+        if turn.progress and changed.id in (turn.id, *turn.progress.get("follows", ())):
+            await withdraw(bot, turn, reason)
 
 
 async def erase(bot: "Bot", which: ColumnElement[bool], reason: str, *entries: audit.Entry) -> int:

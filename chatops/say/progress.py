@@ -61,10 +61,14 @@ class Progress(TypedDict):
     pause: NotRequired[Pause]
     handed: NotRequired[list[str]]
     """The keys of the calls last handed to the workflow."""
+    follows: NotRequired[list[int]]
+    """The stored turns whose questions for missing values led here, first to last."""
+    restricted: NotRequired[list[list[str]]]
+    """The roles behind each restricted result that its history held, and that its answer may restate."""
 
 
-def begin(query: str) -> Progress:
-    return {"query": query, "rounds": [], "shown": 0}
+def begin(query: str, said: str = "") -> Progress:
+    return {"query": query, "rounds": [{"text": said, "calls": []}] if said else [], "shown": 0}
 
 
 def new_call(call_id: str, name: str, arguments: dict[str, Any]) -> Call:

@@ -72,10 +72,10 @@ class Say:
         answer = answer or Answer()
         progress = await self._take_up(memory)
         state = memory["_say"]
-        if progress is None:
-            answer.text = answer.text_with_tool_calls = router.CANCELLED
+        if isinstance(progress, str):
+            answer.text = answer.text_with_tool_calls = progress
             answer.finish_reason = "stop"
-            yield router.CANCELLED
+            yield progress
             return
         async with aclosing(await self.run(progress, state["history"], memory, Supervisor(), answer)) as pieces:
             async for piece in pieces:
@@ -120,8 +120,8 @@ class Say:
         images = [{"type": "image_url", "image_url": {"url": url}} for url in supervisor.images]
         return {"role": "user", "content": [{"type": "text", "text": text}, *images] if images else text}
 
-    async def _take_up(self, memory: dict[str, Any]) -> Progress | None:
-        """The turn that this memory asks for: a new one, or one that goes on. None if the query cancels it."""
+    async def _take_up(self, memory: dict[str, Any]) -> Progress | str:
+        """The turn that this memory asks for, new or going on; or what to say, if the query cancels a call."""
         query = memory.get("query")
         if not isinstance(query, str) or not query.strip():
             raise ValueError('memory["query"] must be a string with the question in it.')
@@ -135,15 +135,17 @@ class Say:
             results = paths.get(memory, self._results_path)
             workflow.take_results(progress, [] if results is None else results, self._results_path, self._redactor)
         memory["_say"], state["query"] = state, query
-        if meaning in ("new subject", "cancel"):
-            self._clear_handover(memory)
-            if progress:
-                cut_off(progress)
-                self._archive(state)
-            progress = None
-            if meaning == "new subject":
-                progress = state["turn"] = begin(query)
-        return progress
+        if progress and meaning in ("same turn", "value"):
+            return progress
+        said = router.cancelled(paused_call(progress)) if progress and meaning == "cancel" else ""
+        self._clear_handover(memory)
+        if progress:
+            cut_off(progress)
+            self._archive(state)
+        state["turn"] = progress = begin(query, said)
+        if said:
+            self._archive(state)
+        return said or progress
 
     def _clear_handover(self, memory: dict[str, Any]) -> None:
         paths.remove(memory, self._calls_path)

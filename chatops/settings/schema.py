@@ -29,6 +29,7 @@ def _http_url(value: str) -> str:
 
 Names = Annotated[tuple[str, ...], BeforeValidator(_split)]
 Url = Annotated[str, AfterValidator(_http_url)]
+Wait = Annotated[float, Field(gt=0, le=365 * 86400)]
 
 TEMPLATE = """{memory.query}
 {memory.character}.
@@ -39,7 +40,9 @@ END OF CONTEXT BLOCK
 
 
 class Table(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True, coerce_numbers_to_str=True)
+    model_config = ConfigDict(
+        extra="forbid", frozen=True, defer_build=True, coerce_numbers_to_str=True, allow_inf_nan=False
+    )
 
 
 class Endpoint(Table):
@@ -125,8 +128,8 @@ class Options(Profile):
     follow_ups: bool = True
     answer_outsiders: bool = False
     answer_bots: Names = ()
-    approval_seconds: PositiveFloat = 3600
-    question_seconds: PositiveFloat = 900
+    approval_seconds: Wait = 3600
+    question_seconds: Wait = 900
     retention_days: PositiveFloat | None = None
     turns_per_minute: PositiveInt = 60
     turns_in_flight: PositiveInt = 1000

@@ -73,7 +73,8 @@ def record(connection: Connection, *entries: Entry) -> None:
 
 def entries(connection: Connection, user: str | None, tool: str | None, since: float, until: float) -> list[Entry]:
     chosen = select(audit).where(audit.c.at.between(since, until)).order_by(audit.c.at)
-    chosen = chosen.filter_by(**{name: value for name, value in {"user": user, "tool": tool}.items() if value})
+    chosen = chosen.where((audit.c.user == user) | (audit.c.approver == user)) if user else chosen
+    chosen = chosen.where(audit.c.tool == tool) if tool else chosen
     return [Entry(**row._asdict()) for row in connection.execute(chosen)]
 
 

@@ -6,7 +6,7 @@ from sqlalchemy import Connection, Select, and_, bindparam, case, func, or_, sel
 
 from .schema import turns
 from .turn import Turn
-from .turns import from_row
+from .turns import from_row, of_message
 
 _c = turns.c
 _IN_THREAD = and_(_c.channel == bindparam("channel"), _c.thread == bindparam("thread"))
@@ -14,6 +14,7 @@ _VISIBLE = and_(_c.state == "done", or_(~_c.private, _c.user == bindparam("priva
 _EARLIER = select(turns).where(_IN_THREAD, _VISIBLE, _c.at <= bindparam("at"))
 _LATEST = _EARLIER.order_by(_c.at.desc(), _c.id.desc()).limit(bindparam("keep"))
 _FIRST = _EARLIER.order_by(_c.at, _c.id).limit(1)
+_WITH_FILES = _EARLIER.where(_c.attachments.is_not(None)).order_by(_c.at.desc()).limit(4)
 _COUNT = _EARLIER.with_only_columns(func.sum(case((_c.kind == "ask", 2), else_=1)))
 _START: Select[float, float] = select(func.min(_c.at), func.min(_c.received)).where(_IN_THREAD)
 _ROOT = select(turns).where(_c.channel == bindparam("channel"), _c.message == bindparam("thread"), _VISIBLE)
@@ -28,7 +29,7 @@ _BEFORE_THREAD = (
 )
 _READ_UP_TO = (
     select(_c.at)
-    .where(_IN_THREAD, _c.at < bindparam("at"), or_(_c.kind == "ask", _c.kind == "forget"))
+    .where(_IN_THREAD, _c.at < bindparam("at"), or_(_c.kind == bindparam("kind"), _c.kind == "forget"))
     .order_by(_c.at.desc())
     .limit(1)
 )
@@ -42,6 +43,8 @@ class Remembered:
     channel: list[Turn] = field(default_factory=list)
     thread: list[Turn] = field(default_factory=list)
     """Its first turn, and its latest ones."""
+    with_files: list[Turn] = field(default_factory=list)
+    """Its latest turns with attachments. In a DM, which has no end, only those still in view."""
     spoken: int = 0
     """How many questions, answers and remarks the whole thread has."""
 
@@ -52,6 +55,9 @@ def remembered(connection: Connection, turn: Turn, keep: int, whole_channel: boo
     if keep and not turn.starts_thread:
         found.thread = [from_row(row) for row in connection.execute(_LATEST, values)][::-1]
         found.spoken = sum(1 + (earlier.kind == "ask") for earlier in found.thread)
+    found.with_files = [earlier for earlier in found.thread if earlier.attachments]
+    if turn.thread and not turn.starts_thread and len(found.thread) == keep:
+        found.with_files = [from_row(row) for row in connection.execute(_WITH_FILES, values)][::-1]
     if not keep or not turn.thread:
         return found
     if len(found.thread) == keep:
@@ -69,7 +75,8 @@ def remembered(connection: Connection, turn: Turn, keep: int, whole_channel: boo
 
 def read_up_to(connection: Connection, turn: Turn) -> float:
     """The time up to which the thread has been read from the platform, or is meant to be forgotten."""
-    return connection.scalar(_READ_UP_TO, _place(turn)) or 0
+    was_read = of_message(connection, turn.channel, turn.thread)  # without its root, an earlier reading failed
+    return connection.scalar(_READ_UP_TO, _place(turn) | {"kind": "ask" if was_read else "forget"}) or 0
 
 
 def people_with_bot(connection: Connection, turn: Turn) -> set[str]:

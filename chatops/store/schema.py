@@ -54,7 +54,7 @@ turns = Table(
     UniqueConstraint("channel", "message", name="turns_once"),
     Index("turns_in_thread", "channel", "thread", "at"),
     Index("turns_in_channel", "channel", "at"),
-    Index("turns_by_end", "ended"),
+    Index("turns_by_end", "ended", "channel"),
     sqlite_autoincrement=True,
 )
 
@@ -65,6 +65,7 @@ posts = Table(
     Column("message", Text, primary_key=True),
     Column("thread", Text, nullable=False),
     Column("at", Double, nullable=False),
+    Index("posts_by_time", "at"),
 )
 
 audit = Table(

@@ -8,6 +8,7 @@ from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, Row, bindparam, or_, select
 
+from ..say.progress import cut_off
 from . import audit
 from .schema import posts, turns
 from .statements import upsert
@@ -129,6 +130,9 @@ def thread_of_post(connection: Connection, channel: str, message: str) -> str | 
 
 def erase(connection: Connection, which: ColumnElement[bool], *entries: audit.Entry) -> int:
     audit.record(connection, *entries)
+    for turn in unfinished_among(connection, which):
+        if turn.state == "paused" and turn.progress:
+            audit.record(connection, *(audit.of_call(turn, call) for call in cut_off(turn.progress)))
     erasure = turns.update().where(_c.state != "closed", which).values(ended("closed", time.time()))
     return connection.execute(erasure).rowcount
 

@@ -139,8 +139,9 @@ async def test_rights_are_checked_again_when_the_tool_runs(ops):
 
 
 async def test_a_role_hides_the_tool_and_its_results(ops):
-    ops.model.script(Says(calls=[("salaries", {})]), "They are SALARIES.", Says(calls=[("salaries", {})]))
+    ops.model.script(Says(calls=[("salaries", {})]), "They are SALARIES.", "SALARIES.", Says(calls=[("salaries", {})]))
     thread = await ops.ask("pay?", user="sam")
+    await ops.ask("shorter", user="sam", thread=thread)
     assert "salaries" in ops.offered()
     await ops.ask("and for me?", thread=thread)
     assert "salaries" not in ops.offered()

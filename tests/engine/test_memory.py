@@ -182,3 +182,23 @@ async def test_old_conversations_are_erased(team):
     await until(lambda: b"APPLE" not in stored())
     await team.ask("which?")
     assert "APPLE" not in team.prompt()
+
+
+async def test_an_attachment_outlasts_the_history(team):
+    await team.start(previous_messages=1)
+    thread = await team.ask("hello")
+    await team.ask("look", thread=thread, files={"app.log": b"ERROR quota"})
+    for _ in range(2):
+        await team.ask("and?", thread=thread)
+    assert "ERROR quota" in team.prompt()
+
+
+async def test_a_thread_that_could_not_be_read_is_read_the_next_time(team):
+    await team.start()
+    alert = await team.platform.say("db-2 at 97%", user="alerts", bot=True, mention=False)
+    team.platform.errors["conversations.replies"] = "missing_scope"
+    await team.ask("what is this?", thread=alert)
+    assert "could not read" in team.said(alert)
+    team.platform.errors.clear()
+    await team.ask("and now?", thread=alert)
+    assert "db-2 at 97%" in team.prompt()

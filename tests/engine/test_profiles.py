@@ -58,7 +58,7 @@ async def test_what_a_profile_names_reaches_no_other_channel(ops, channel, setti
     assert setting in ops.prompt()
     assert not any(word in ops.prompt() for word in ("LEDGER", "APPLE", "CONTEXT BLOCK"))
     assert "Sources" not in ops.said(sent)
-    assert "billing_refund" not in ops.offered() + [ops.said(await ops.ask("help", channel=channel))]
+    assert "billing_refund" not in str(ops.offered()) + ops.said(await ops.ask("help", channel=channel))
     assert not effects()
 
 
@@ -78,3 +78,18 @@ async def test_an_image_goes_to_a_model_that_sees(team):
 async def test_an_unknown_role_stops_the_start(team, toml):
     with pytest.raises(ChatopsError, match="'sre'"):
         await team.start(TOOLS, toml)
+
+
+@pytest.mark.parametrize(
+    ("toml", "cause"),
+    [
+        ("[channels.C0123]\nallow = []", "lacks its platform"),
+        (
+            '[channels."slack:C1"]\nknowledge = ["pay"]\n[channels."slack:C2"]\nknowledge = ["pay/pci"]',
+            "keep all of pay",
+        ),
+    ],
+)
+async def test_a_profile_that_cannot_work_stops_the_start(team, toml, cause):
+    with pytest.raises(ChatopsError, match=cause):
+        await team.start(toml=toml)

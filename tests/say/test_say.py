@@ -282,7 +282,13 @@ async def test_the_router_asks_for_one_thing_at_a_time(model, silence):
 @pytest.mark.parametrize(
     ("reply", "text"),
     [
-        ("Never mind.", "Cancelled. Nothing was run."),
+        ("Never mind.", "Cancelled: silence was not run."),
+        ("no", "Cancelled: silence was not run."),
+        *[
+            (talk, "Hello there.")
+            for talk in ("I don't know", "not sure", "cancel the silence", "which?", "yes, looking")
+        ],
+        ("list the firing alerts", "Hello there."),
         ("what is the weather in Paris", "Hello there."),
         ("Is the database up?", "Hello there."),
     ],

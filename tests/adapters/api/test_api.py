@@ -109,12 +109,19 @@ async def test_failures_have_their_status(team, post):
     assert (await post({"query": "q"}, Authorization="Bearer wrong"))[0] == 401
     team.model.script(Fails(400, "No."))
     assert (await post({"query": "q"}))[0] == 502
-    await team.start(turns_per_minute=1)
+    await team.start(daily_tokens=1)
     assert [(await post({"query": "q"}))[0] for _ in range(3)] == [200, 429, 429]
 
 
+async def test_results_can_be_posted_again_after_a_failure(team, post):
+    team.model.script(Says(calls=[("get_news", {"topic": "tech"}, "A")]), Fails(400, "No."), "Read.")
+    memory = (await post({"query": "News?"}))[1]["memory"] | {"toolResults": [{"id": "A", "result": "Goal"}]}
+    assert (await post(memory))[0] == 502
+    assert (await post(memory))[1]["text"] == "Read."
+
+
 async def test_schemathesis_finds_no_server_error(team):
-    await team.start(api_token=TOKEN, turns_per_minute=100_000)
+    await team.start(api_token=TOKEN)
     checks = "not_a_server_error,status_code_conformance,response_schema_conformance"
     options = ["-H", f"Authorization: Bearer {TOKEN}", "--checks", checks, "--max-examples", "40", "--seed", "1"]
     process = await asyncio.create_subprocess_exec(

@@ -71,7 +71,8 @@ def upgrade() -> None:
         sa.UniqueConstraint("channel", "message", name="turns_once"),
         sqlite_autoincrement=True,
     )
-    op.create_index("turns_by_end", "turns", ["ended"], unique=False)
+    op.create_index("posts_by_time", "posts", ["at"])
+    op.create_index("turns_by_end", "turns", ["ended", "channel"], unique=False)
     op.create_index("turns_in_channel", "turns", ["channel", "at"], unique=False)
     op.create_index("turns_in_thread", "turns", ["channel", "thread", "at"], unique=False)
     op.create_table(
