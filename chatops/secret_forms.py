@@ -116,7 +116,7 @@ _KEYS = "api_key api-key apikey access_key secret_key private_key client_secret 
 
 FORMS = (
     *_tokens("xoxb- xoxp- xoxa- xoxr- xoxs- xoxc- xoxd- xoxe- xoxe.xoxb- xoxe.xoxp- xapp-", 8),
-    *_tokens("ghp_ gho_ ghu_ ghs_ ghr_ github_pat_ glpat- glrt- gldt- glptt- glsa_ GOCSPX- AIza ya29.", 16),
+    *_tokens("ghp_ gho_ ghu_ ghs_ ghr_ github_pat_ glpat- glrt- gldt- glptt- glsa_ GOCSPX- AIza ya29. dop_v1_", 16),
     *_tokens("sk_live_ sk_test_ rk_live_ rk_test_ whsec_", 10, r"\w"),
     *_tokens("sk- hvs. pypi-AgE", 16, start=_WORD_START),
     *_tokens("hf_ npm_ gsk_", 30, "A-Za-z0-9", _WORD_START),
@@ -154,6 +154,14 @@ FORMS = (
         _credential,
     ),
     *_valued(
-        _cases("token secret ?key &key signature"), "(?<!:)" + _NO_CURSOR + _ASSIGNED, lambda value, _: _random(value)
+        _cases("token secret ?key &key ?auth &auth ?appid &appid ;pwd subscription-key signature"),
+        "(?<!:)" + _NO_CURSOR + _ASSIGNED,
+        lambda value, _: _random(value),
+    ),
+    *_valued(_cases("key"), r"(?<=(?i:api)[ -])" + _ASSIGNED, lambda value, _: _random(value)),
+    *_valued("_KEY", _ASSIGNED, lambda value, _: len(value) >= 20 and _random(value)),
+    *_valued("--password --token", r"""LEAD(?: (?P<value>[^\s"'`]*))?""", lambda value, _: _random(value)),
+    *_valued(
+        "password Password", r"""LEAD(?: (?:is(?: `?(?P<value>[^\s"'`]*))?|i)?)?""", lambda value, _: _random(value)
     ),
 )

@@ -48,13 +48,16 @@ SECRETS = [
     ("**Password:** `", "hunter2", "`"),
     ('DB_PASSWORD="', "two words", '"'),
     ('{"password": "', "letmein", '"}'),
-    ("token: ", BODY, ""),
+    *((before, BODY, "") for before in ("token: ", "X-API-Key: ", "STRIPE_KEY=", "/weather?appid=", "Uid=a;Pwd=")),
+    ("mysql --password ", "hunter22", " db"),
+    ("My password is ", "hunter22", "."),
     ("(", KNOWN, ")"),
     ("?q=", quote(KNOWN, safe=""), "&"),
     ("?q=", quote_plus(KNOWN), "&"),
     ("overlapping: ", KNOWN + "-5taple", ""),
 ]
 PROSE = [
+    "The password is required. Pass --token first. SORT_KEY=created2024, and the API key: see the vault.",
     "The task-force-for-disk-pressure-2024 uses sk-learn-and-other-python-tools.",
     "Send a Bearer token, or use bearer authentication. The token: expired. Password: required.",
     "password=$DB_PASSWORD token=<your-token> api_key={{ key }} password: ******** api_key=YOUR_API_KEY",

@@ -18,6 +18,11 @@ def as_text(arguments: Any) -> str:
     return "" if arguments is None else arguments if isinstance(arguments, str) else orjson.dumps(arguments).decode()
 
 
+def well_formed(text: str) -> str:
+    """With the halves of surrogate pairs joined, and lone ones replaced: no encoder or database takes those."""
+    return text.encode("utf-16-le", "surrogatepass").decode("utf-16-le", "replace")
+
+
 def as_object(arguments: str) -> dict[str, Any] | None:
     try:
         value = orjson.loads(arguments)
@@ -74,5 +79,6 @@ class Calls:
         for draft in self._drafts:
             if draft.name or draft.parts:
                 call_id = draft.id if draft.id and draft.id not in calls else new_id()
-                calls[call_id] = RawCall(call_id, draft.name or "unnamed", "".join(draft.parts) or "{}", draft.extra)
+                name, arguments = well_formed(draft.name) or "unnamed", well_formed("".join(draft.parts)) or "{}"
+                calls[call_id] = RawCall(well_formed(call_id), name, arguments, draft.extra)
         return list(calls.values())

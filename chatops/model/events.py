@@ -50,6 +50,9 @@ class Events:
             elif line.isspace():
                 if self._data:
                     yield self._gathered()
+            elif line.startswith(b"error:"):  # llama.cpp's own field
+                self._streams = self._failing = True
+                self._data.append(line[6:])
             elif line.startswith(b"event:"):
                 self._failing = line[6:].strip() == b"error"
             elif not self._streams and not line.startswith((b":", b"id:", b"retry:")):

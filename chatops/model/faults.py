@@ -8,10 +8,13 @@ from typing import Any
 
 import orjson
 
+from .calls import well_formed
+
 _CONTEXT_FULL = re.compile(
     r"context[ _](length|window|size|limit)|(prompt|input)( is)? too (long|large)|maximum (prompt|model) length"
     r"|input (token count|length|tokens?).{0,40}exceed|reduce the length of the (messages|prompt)"
-    r"|too many (input )?tokens:|request[ _]too[ _]large|`inputs` tokens \+|model_max_prompt_tokens",
+    r"|too many (input )?tokens:|request[ _]too[ _]large|`inputs` tokens \+|model_max_prompt_tokens"
+    r"|length of all messages",
     re.IGNORECASE,
 )
 _STATUSES = {401: "refused the key", 403: "refused access", 404: "was not found", 429: "is over its rate limit"}
@@ -51,7 +54,7 @@ def reported(body: Any, status: int = 0) -> Fault:
     status = status or next((n for n in (fields.get("status_code"), fields.get("code")) if isinstance(n, int)), 0)
     passing = (not status or status in (408, 409, 429) or status >= 500) and "insufficient_quota" not in code
     what = _STATUSES.get(status, "failed") + (f" (HTTP {status})" if status else "")
-    return Fault(what, str(detail), attempts=3 if passing else 1, status=status, code=code)
+    return Fault(what, well_formed(str(detail)), attempts=3 if passing else 1, status=status, code=code)
 
 
 def refused(status: int, body: str, headers: Mapping[str, str], now: float) -> Fault:

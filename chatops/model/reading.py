@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from .calls import Calls
+from .calls import Calls, well_formed
 from .contract import RawCall, Usage
 from .faults import Fault, reported
 from .tags import Blocks
@@ -56,19 +56,15 @@ class Reading:
         return calls
 
     def ran_out_thinking(self) -> bool:
-        counted = (self._usage.get("completion_tokens_details") or {}).get("reasoning_tokens")
+        counted = _count(self._usage.get("completion_tokens_details"), "reasoning_tokens", 0)
         return self.finish_reason == "length" and bool(self._reasoned or self._thoughts.blocks or counted)
 
     def usage(self, model: str, estimated_input: int) -> Usage:
-        def count(fields: Any, name: str, otherwise: int) -> int:
-            value = fields.get(name) if isinstance(fields, dict) else None
-            return value if isinstance(value, int) and value > 0 else otherwise
-
         return Usage(
             model,
-            count(self._usage, "prompt_tokens", estimated_input),
-            count(self._usage, "completion_tokens", self.steps),
-            count(self._usage.get("prompt_tokens_details"), "cached_tokens", 0),
+            _count(self._usage, "prompt_tokens", estimated_input),
+            _count(self._usage, "completion_tokens", self.steps),
+            _count(self._usage.get("prompt_tokens_details"), "cached_tokens", 0),
         )
 
     def _read(self, event: dict[str, Any]) -> str:
@@ -111,4 +107,9 @@ class Reading:
         text, self._half = self._half + text, ""
         if "\ud800" <= text[-1:] <= "\udbff":
             text, self._half = text[:-1], text[-1]
-        return text.encode("utf-16-le", "surrogatepass").decode("utf-16-le", "replace")
+        return well_formed(text)
+
+
+def _count(fields: Any, name: str, otherwise: int) -> int:
+    value = fields.get(name) if isinstance(fields, dict) else None
+    return value if isinstance(value, int) and value > 0 else otherwise

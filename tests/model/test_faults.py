@@ -46,6 +46,7 @@ async def test_a_failure_before_any_text_is_retried(fake, failure):
         (Says("Half", drop=True), "broke off"),
         (Raw(delta(content="Half") + b'data: {"choi'), "broke off"),
         (Raw(delta(content="Half")), "broke off"),
+        (Raw(delta(content="Half") + b'error: {"error": {"message": "No slot"}}\n\n'), "failed: No slot."),
         (Says("Half", hold=asyncio.Event()), "went silent"),
         (Raw(delta(content="Half") + b"event: error\ndata: Overloaded\n\n"), "failed: Overloaded."),
     ],
@@ -111,6 +112,7 @@ async def test_the_fallback_is_on_another_endpoint_and_gets_none_of_our_keys(fak
     "failure",
     [
         Fails(400, "Too much", "context_length_exceeded"),
+        Fails(400, "The total length of all messages is too long."),
         Fails(400, "prompt is too long: 210000 tokens > 200000 maximum"),
         Fails(400, "The input token count (9) exceeds the maximum number of tokens allowed (8)."),
         Fails(400, "request (5000 tokens) exceeds the available context size (4096 tokens)"),

@@ -43,7 +43,7 @@ def test_without_the_extra_the_files_load_and_calls_say_how_to_install_it():
                 print(error)
     """
     output = subprocess.check_output([sys.executable, "-c", script], cwd=Path(__file__).parents[2], text=True)
-    assert output.count("pip install 'chatops-say[tools]") == 3
+    assert output.count("needs the `tools` extra. Install it with") == 3
 
 
 async def test_count_characters(tools):

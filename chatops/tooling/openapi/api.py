@@ -103,6 +103,8 @@ class _Api(ToolSet):
         for operation in operations(document, wanted, fixed):
             name = tool_name(prefix, operation.id, tools)
             tools[name] = self._tool(name, operation)
+        if not tools and self._patterns == ["*"]:
+            raise ChatopsError("It has no operations under `paths`.")
         if unused := [pattern for pattern in self._patterns if pattern not in used]:
             raise ChatopsError(f"No operationId, tag or route in it matches {unused[0]!r}.")
         return list(tools.values())
