@@ -11,18 +11,20 @@ from yarl import URL
 from chatops.adapter import Inbox
 from chatops.conversation import Attachment, Incoming, Person, Place, Room
 from chatops.delivery.budget import Budget, MemoryBudget
+from chatops.delivery.link import Json, Refused
 from chatops.delivery.paced import PacedAdapter
+from chatops.delivery.tasks import Tasks
 from chatops.download import download, same_origin
 from chatops.errors import ChatopsError
 from chatops.settings import Settings
 
 from . import events
-from .api import Api, Refused
+from .api import Api
 from .directory import CURRENT, Directory
-from .events import PREFIX, Json, bare
+from .events import PREFIX, bare
 from .listener import Listener
 from .manifest import invite_link
-from .writer import DiscordWriter
+from .writer import DiscordWriter, is_answer, question_of
 
 if TYPE_CHECKING:
     from .gateway import Gateway
@@ -57,7 +59,7 @@ class Discord(PacedAdapter):
         self._application: Json = {}
         self._gateway: Gateway | None = None
         self._listener: Listener | None = None
-        self._tasks: list[asyncio.Task[None]] = []
+        self._tasks = Tasks()
         self._unregistered: dict[str, str] = {}
 
     async def start(self) -> None:
@@ -70,7 +72,8 @@ class Discord(PacedAdapter):
 
         self._listener = Listener(self.inbox, self._api, self._directory, self.writer, self._guilds, self._bot)
         self._gateway = Gateway(self.settings, self._token, self._api, self._listener.handlers())
-        self._tasks = [asyncio.create_task(work) for work in (*map(self._register, self._guilds), self._gateway.run())]
+        for work in (*map(self._register, self._guilds), self._gateway.run()):
+            self._tasks.start(work)
 
     async def _register(self, guild: str) -> None:
         """Goes on trying, so that the bot may be invited while it runs."""
@@ -88,11 +91,9 @@ class Discord(PacedAdapter):
                 return
 
     async def stop_listening(self) -> None:
-        for task in self._tasks:
-            task.cancel()
-        await asyncio.gather(*self._tasks, return_exceptions=True)
+        await self._tasks.cancel()
         if self._listener:
-            await asyncio.gather(*self._listener.in_flight)
+            await self._listener.in_flight.finish()
 
     async def close(self) -> None:
         await self.stop_listening()
@@ -100,7 +101,7 @@ class Discord(PacedAdapter):
 
     def trouble(self) -> str | None:
         lost = self._gateway.trouble() if self._gateway else None
-        return self._api.trouble() or lost or next(iter(self._unregistered.values()), None)
+        return self._api.link.trouble or lost or next(iter(self._unregistered.values()), None)
 
     async def diagnose(self) -> list[str]:
         faults = []
@@ -149,6 +150,15 @@ class Discord(PacedAdapter):
                 with suppress(Refused):
                     found += await self._directory.history(place.thread, since)
         return await self._read([message for message in found if events.sent_at(message) > since])
+
+    async def own_messages(self, place: Place, since: float) -> Sequence[str]:
+        found = [original] if (original := await self.writer.original(place)) else []
+        cause = place.address.get("interaction") or question_of(place)
+        if cause and "private" not in place.address:  # no history shows a private answer
+            with suppress(Refused):
+                history = await self._directory.history(await self.writer.channel(place), since)
+                found += [m for m in history if m["author"]["id"] == self._bot and events.cause_of(m) == cause]
+        return sorted({message["id"] for message in found if is_answer(message)}, key=int)
 
     async def read_channel(self, place: Place, since: float) -> Sequence[Incoming] | None:
         channel = await self._directory.channel(bare(place.channel))

@@ -7,17 +7,15 @@ to; "interaction", "token" and "token_expires" for a command; and "private", the
 import re
 from collections.abc import Iterator
 from datetime import datetime
-from typing import Any
 
 from chatops.conversation import Attachment, Incoming, Place
+from chatops.delivery.link import Json
 
 PREFIX = "discord:"
 DIRECT, PUBLIC_THREADS, PRIVATE_THREAD = 1, (10, 11), 12
 THREADS = (*PUBLIC_THREADS, PRIVATE_THREAD)
 _SPOKEN = (0, 19, 20, 23)  # the other types of message are Discord's own notes: joins, pins, new threads
 _TOKEN_SECONDS = 15 * 60 - 10
-
-Json = dict[str, Any]
 
 COMMANDS: list[Json] = [
     {
@@ -74,18 +72,28 @@ def mentions(message: Json, user: str) -> bool:
     return any(mentioned["id"] == user for mentioned in message.get("mentions", ()))
 
 
+def replied_to(message: Json) -> str | None:
+    reference = message.get("message_reference") or {}
+    return None if reference.get("type") else reference.get("message_id")  # the other type is a forward
+
+
+def cause_of(message: Json) -> str | None:
+    """The command or the message that it answers."""
+    return (message.get("interaction_metadata") or {}).get("id") or replied_to(message)
+
+
 def read_message(message: Json, channel: Json, bot: str) -> Incoming:
     author, quoted = message["author"], message.get("referenced_message") or {}
     to_us = quoted.get("author", {}).get("id") == bot
     direct = channel.get("type") == DIRECT
-    address = {"channel": channel["id"]}
+    address = {"channel": channel["id"], "message": message["id"]}
     if direct:
         thread = ""
     elif channel.get("type") in THREADS:
         thread = channel["id"]
     else:
         # A reply to an alert talks about that alert, as a thread under it would.
-        thread, address["message"] = (quoted or message)["id"], message["id"]
+        thread = (quoted or message)["id"]
     to_others = message.get("mentions") or message.get("mention_roles") or message.get("mention_everyone")
     return Incoming(
         id=message["id"],
@@ -100,7 +108,7 @@ def read_message(message: Json, channel: Json, bot: str) -> Incoming:
             for file in message.get("attachments", ())
         ),
         from_bot=bool(author.get("bot") or message.get("webhook_id")),
-        reply_to=quoted["id"] if to_us else "",
+        reply_to=quoted["id"] if to_us else "" if quoted else replied_to(message) or "",
     )
 
 

@@ -9,11 +9,12 @@ from contextlib import suppress
 import discord
 import yarl
 
+from chatops.delivery.link import Json
 from chatops.errors import ChatopsError
+from chatops.http import proxy_for
 from chatops.settings import Settings
 
 from .api import BAD_TOKEN, Api
-from .events import Json
 
 log = logging.getLogger(__name__)
 
@@ -24,7 +25,9 @@ _LOST = "The connection to Discord's gateway is down."
 
 class _Client(discord.Client):
     def __init__(self, handlers: Mapping[str, Callable[[Json], None]]) -> None:
-        super().__init__(intents=discord.Intents(guilds=True, guild_messages=True, dm_messages=True))
+        intents = discord.Intents(guilds=True, guild_messages=True, dm_messages=True)
+        proxy = proxy_for(discord.gateway.DiscordWebSocket.DEFAULT_GATEWAY)
+        super().__init__(intents=intents, proxy=str(proxy) if proxy else None)
         self._connected = False
         # The library's own parsers would cache each server and build a Message for every one of our edits, and a
         # payload that they cannot read ends the connection.

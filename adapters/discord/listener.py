@@ -8,19 +8,22 @@ from functools import partial
 from weakref import WeakValueDictionary
 
 from chatops.adapter import Inbox
+from chatops.delivery.link import Json
+from chatops.delivery.tasks import Tasks
 from chatops.errors import ChatopsError
 
 from . import events
 from .api import Api
 from .dialect import escape
 from .directory import CURRENT, Directory
-from .events import PREFIX, Json
+from .events import PREFIX
 from .writer import EPHEMERAL, DiscordWriter, quiet
 
 log = logging.getLogger(__name__)
 
 _COMMAND, _PRESS = 2, 3
 _ANSWER, _DEFER, _DEFER_UPDATE = 4, 5, 6
+_STORE_SECONDS = 0.5
 _NOT_SERVED = "I do not serve this server."
 _NOT_STORED = "I could not take that. Please try again."
 
@@ -32,7 +35,7 @@ class Listener:
         self._inbox, self._api, self._directory, self._writer = inbox, api, directory, writer
         self._guilds, self._bot = guilds, bot
         self._turns: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
-        self.in_flight: set[asyncio.Task[None]] = set()
+        self.in_flight = Tasks()
 
     def handlers(self) -> dict[str, Callable[[Json], None]]:
         handlers: dict[str, Callable[[Json], Awaitable[None]]] = {
@@ -53,8 +56,7 @@ class Listener:
             except Exception as error:
                 log.error("Discord's %s was not handled: %r", name, error)
 
-        self.in_flight.add(task := asyncio.create_task(handle()))
-        task.add_done_callback(self.in_flight.discard)
+        self.in_flight.start(handle())
 
     async def _guild(self, guild: Json) -> None:
         if guild["id"] in self._guilds:
@@ -104,12 +106,18 @@ class Listener:
         if interaction.get("guild_id") not in (None, *self._guilds):
             await self._acknowledge(interaction, {"type": _ANSWER, "data": quiet(_NOT_SERVED, EPHEMERAL)})
             return
-        # Discord allows three seconds for this, which a busy store could use up.
-        if await self._acknowledge(interaction, deferral) and interaction["type"] == _COMMAND:
-            self._writer.deferred(interaction["token"])
-        try:
+
+        async def store() -> str | None:
             served = await self._serves(interaction, events.invoker(interaction))
-            refusal = await handler(interaction, await self._channel_of(interaction)) if served else _NOT_SERVED
+            return await handler(interaction, await self._channel_of(interaction)) if served else _NOT_SERVED
+
+        # What is acknowledged should survive a crash, but a busy store must not use up Discord's three seconds.
+        with self._writer.acknowledging(interaction["token"]):
+            await asyncio.wait([storing := asyncio.create_task(store())], timeout=_STORE_SECONDS)
+            if await self._acknowledge(interaction, deferral) and interaction["type"] == _COMMAND:
+                self._writer.deferred(interaction["token"])
+        try:
+            refusal = await storing
         except Exception:
             await self._tell(interaction, _NOT_STORED)
             raise
@@ -155,7 +163,10 @@ class Listener:
         if "type" in event.get("channel", ()):
             self._directory.learn_channel(event["channel"])
             return dict(event["channel"])
+        channel = event.get("channel_id") or event["channel"]["id"]
         kind = event.get("channel_type") if event.get("guild_id") else events.DIRECT
         if kind is None or kind in events.PUBLIC_THREADS:
-            return await self._directory.channel(event["channel_id"])
-        return {"id": event["channel_id"], "type": kind}
+            return await self._directory.channel(channel)
+        if kind == events.DIRECT:  # there is no more to know of it
+            self._directory.learn_channel({"id": channel, "type": kind})
+        return {"id": channel, "type": kind}

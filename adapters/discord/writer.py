@@ -1,31 +1,34 @@
 """Writes to Discord: through a command's token while it lives, and otherwise as the bot."""
 
+import asyncio
+import re
 import secrets
 import time
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from hashlib import sha256
-from typing import Any, Literal
+from typing import Any
 
 from cachetools import LRUCache
 
 from chatops.conversation import Card, Place
-from chatops.delivery.writer import CannotEdit, Limit, TooLong, Unconfirmed, WriteFailed
+from chatops.delivery.cache import Cache
+from chatops.delivery.link import Json, Refused
+from chatops.delivery.writer import CannotEdit, Kind, Limit, TooLong, Unconfirmed, WriteFailed
 from chatops.errors import ChatopsError
 from chatops.tooling.context import File
 
-from .api import WHOLE_BOT, Api, Refused
-from .dialect import DIALECT, escape, escape_code
+from .api import WHOLE_BOT, Api
+from .dialect import DIALECT, escape
 from .directory import Directory
-from .events import Json, bare
+from .events import bare, is_blank, snowflake_time
 
 NO_PREVIEWS, EPHEMERAL, _THINKING = 4, 64, 128
 _DEAD_TOKEN = {10015, 50027}
-_TAKES_NO_EDITS = {30046, 50083}  # edited too often for its age; in an archived thread
 _MAY_NOT_REPLY = 160002  # the channel denies Read Message History
 _TOO_LARGE = {40005, 50035}
-_OUTCOME_ROOM = 150
-"""Characters that an open card leaves free, so that it can still say how it ended."""
+_CARD = re.compile(r"(?:<@.*\n)?\*\*.*\*\*\n```\n")
+_BEFORE_CARD = "This needs an approval."
 
 
 def quiet(text: str, flags: int = 0) -> Json:
@@ -33,8 +36,24 @@ def quiet(text: str, flags: int = 0) -> Json:
     return {"content": text, "allowed_mentions": {"parse": []}, "flags": NO_PREVIEWS | flags}
 
 
+def question_of(place: Place) -> str | None:
+    """The message to reply to. A place without an address is a hook's, whose thread is the message that opened it."""
+    return place.address.get("message") if place.address else place.thread
+
+
+def is_answer(message: Json) -> bool:
+    """Whether a message of the bot's is neither a card nor a file, nor a placeholder."""
+    text = message.get("content", "")
+    return not (_is_placeholder(message) or message.get("attachments") or _CARD.match(text) or text == _BEFORE_CARD)
+
+
+def _is_placeholder(message: Json) -> bool:
+    return bool(message.get("flags", 0) & _THINKING) or is_blank(message)
+
+
 class DiscordWriter:
     dialect = DIALECT
+    card_room = 1600
     application = ""
 
     def __init__(self, api: Api, directory: Directory, *, alone: bool) -> None:
@@ -44,8 +63,19 @@ class DiscordWriter:
         self._originals: LRUCache[str, str | None] = LRUCache(4000)
         self._dead: LRUCache[str, bool] = LRUCache(1000)
         self._presses: LRUCache[str, str] = LRUCache(1000)
-        self._direct_channels: LRUCache[str, str] = LRUCache(1000)
+        self._direct_channels = Cache[str](86400)
+        self._acknowledged: dict[str, asyncio.Event] = {}
         self._unconfirmed: LRUCache[tuple[str, ...], str] = LRUCache(1000)
+
+    @contextmanager
+    def acknowledging(self, token: str) -> Iterator[None]:
+        """Holds back the token's writes, which Discord takes only after its first response."""
+        done = self._acknowledged[token] = asyncio.Event()
+        try:
+            yield
+        finally:
+            done.set()
+            self._acknowledged.pop(token, None)
 
     def deferred(self, token: str) -> None:
         if self._alone:
@@ -54,7 +84,7 @@ class DiscordWriter:
     def pressed(self, card_id: str, token: str) -> None:
         self._presses[card_id] = token
 
-    def limits(self, place: Place, write: Literal["post", "edit"]) -> Sequence[Limit]:
+    def limits(self, place: Place, write: Kind) -> Sequence[Limit]:
         if self._token(place):
             return [Limit(f"discord:interaction:{place.address['interaction']}", 5, 2)]
         target = place.address.get("private") or place.address.get("channel") or bare(place.channel)
@@ -82,7 +112,7 @@ class DiscordWriter:
         await self._change(place, "DELETE", message_id)
 
     async def card(self, place: Place, card: Card, message_id: str | None) -> str:
-        text = f"**{escape(card.title)}**\n```\n{escape_code(card.arguments)}\n```\n{escape(card.footer)}"
+        text = f"**{escape(card.title)}**\n```\n{DIALECT.escape_code(card.arguments)}\n```\n{escape(card.footer)}"
         buttons = [
             {"type": 2, "style": style, "label": label, "custom_id": f"{label.lower()}:{card.id}"}
             for label, style in (("Approve", 3), ("Deny", 4))
@@ -90,20 +120,19 @@ class DiscordWriter:
         body = quiet(text) | {"components": [{"type": 1, "components": buttons}] if card.open else []}
         if message_id:
             body["content"] = text[: DIALECT.limit]
-            try:
-                await self._change(place, "PATCH", message_id, body)
-            except CannotEdit:
-                # An old private card can be reached only through the token of a press on it.
-                if card.id not in self._presses:
-                    raise
-                await self._request("PATCH", f"{self.webhook(self._presses[card.id])}/messages/@original", body)
+            # A press brings a fresh token, without which an old private card cannot be reached.
+            if press := self._presses.get(card.id) if "private" in place.address else None:
+                with suppress(_DeadToken):
+                    await self._as_command(press, "PATCH", "/messages/@original", body)
+                    return message_id
+            await self._change(place, "PATCH", message_id, body)
             return message_id
         if card.notify:
             body |= await self._notifying(text, [bare(name) for name in card.notify])
-        if len(body["content"]) > DIALECT.limit - _OUTCOME_ROOM:
-            raise TooLong("The arguments are too long to show in full in a Discord message.")
+        if len(body["content"]) > DIALECT.limit:
+            raise TooLong("The request names more approvers than a Discord message can hold.")
         if card.notify and await self._waits(place):  # an edit notifies nobody, so the card cannot be the placeholder
-            await self._send(place, quiet("This needs an approval."))
+            await self._send(place, quiet(_BEFORE_CARD))
         return await self._send(place, body, nonce=sha256(f"{card.id}{text}".encode()).hexdigest()[:24])
 
     async def upload(self, place: Place, file: File) -> None:
@@ -115,7 +144,7 @@ class DiscordWriter:
                 self._originals[token] = ""
                 await self._api.patient("DELETE", f"{self.webhook(token)}/messages/@original")
         elif busy and "private" not in place.address:
-            await self._api.request("POST", f"/channels/{await self._channel(place)}/typing")
+            await self._api.request("POST", f"/channels/{await self.channel(place)}/typing")
 
     def stream(self, place: Place) -> None:
         return None
@@ -124,10 +153,30 @@ class DiscordWriter:
         return f"/webhooks/{self.application}/{token}"
 
     async def direct_channel(self, user: str) -> str:
-        if user not in self._direct_channels:
-            opened = await self._api.patient("POST", "/users/@me/channels", {"recipient_id": user})
-            self._direct_channels[user] = opened["id"]
-        return self._direct_channels[user]
+        async def open_channel(user: str) -> str:
+            return str((await self._api.patient("POST", "/users/@me/channels", {"recipient_id": user}))["id"])
+
+        return await self._direct_channels.get(user, open_channel)
+
+    async def channel(self, place: Place) -> str:
+        """Where the bot writes without a command's token."""
+        if user := place.address.get("private"):
+            return await self.direct_channel(user)
+        return place.address.get("channel") or bare(place.channel)
+
+    async def original(self, place: Place) -> Json | None:
+        """A command's first message, as Discord has it."""
+        if not (token := self._token(place)):
+            return None
+        try:
+            message: Json = await self._api.patient("GET", f"{self.webhook(token)}/messages/@original")
+        except Refused as refusal:
+            if refusal.code not in _DEAD_TOKEN or time.time() > snowflake_time(place.address["interaction"]) + 3:
+                return None
+            await asyncio.sleep(0.25)  # another replica has yet to acknowledge it
+            return await self.original(place)
+        self._originals.setdefault(token, None if _is_placeholder(message) else message["id"])
+        return message
 
     async def _notifying(self, text: str, ids: list[str]) -> Json:
         known = await self._directory.roles()
@@ -140,9 +189,8 @@ class DiscordWriter:
             with suppress(_DeadToken):
                 return await self._respond(place, token, body, file)
         body = body | {"nonce": nonce or secrets.token_hex(12), "enforce_nonce": True}
-        path = f"/channels/{await self._channel(place)}/messages"
-        # A place without an address is a hook's, whose thread is the message that opened it.
-        if question := place.address.get("message") if place.address else place.thread:
+        path = f"/channels/{await self.channel(place)}/messages"
+        if question := question_of(place):
             reply = body | {"message_reference": {"message_id": question, "fail_if_not_exists": False}}
             try:
                 return str((await self._request("POST", path, reply, file))["id"])
@@ -169,12 +217,10 @@ class DiscordWriter:
         """Whether the command's placeholder is still empty. If in doubt it is not: a follow-up overwrites nothing."""
         if not (token := self._token(place)):
             return False
-        if token not in self._originals:
-            empty = False
-            with suppress(Refused):
-                original = await self._api.patient("GET", f"{self.webhook(token)}/messages/@original")
-                empty = bool(original.get("flags", 0) & _THINKING)
-            self._originals.setdefault(token, None if empty else "")
+        if acknowledged := self._acknowledged.get(token):
+            await acknowledged.wait()
+        if token not in self._originals and not await self.original(place):
+            self._originals.setdefault(token, "")
         return self._originals[token] is None
 
     async def _change(self, place: Place, method: str, message: str, body: Json | None = None) -> None:
@@ -184,13 +230,16 @@ class DiscordWriter:
                 await self._as_command(token, method, f"/messages/{name}", body)
                 return
         try:
-            await self._request(method, f"/channels/{await self._channel(place)}/messages/{message}", body)
+            await self._request(method, f"/channels/{await self.channel(place)}/messages/{message}", body)
         except Refused as refusal:
-            if refusal.code in _TAKES_NO_EDITS or "interaction" in place.address:
+            # Such as an archived thread, too many edits of an old message, or one that only a token could reach.
+            if refusal.status == 400 or refusal.code in (30046, 50083) or "interaction" in place.address:
                 raise CannotEdit("Discord takes no more edits of this message.") from None
             raise
 
     async def _as_command(self, token: str, method: str, path: str, body: Json | None, file: File | None = None) -> Any:
+        if acknowledged := self._acknowledged.get(token):
+            await acknowledged.wait()
         try:
             return await self._request(method, self.webhook(token) + path, body, file)
         except Refused as refusal:
@@ -203,7 +252,7 @@ class DiscordWriter:
         try:
             return await self._api.request(method, path, body, file)
         except Refused as refusal:
-            if refusal.status == 413 or refusal.code in _TOO_LARGE:
+            if refusal.code in _TOO_LARGE:
                 raise TooLong("It is larger than Discord allows.") from None
             raise
 
@@ -212,11 +261,6 @@ class DiscordWriter:
         return (
             token if token and token not in self._dead and time.time() < int(place.address["token_expires"]) else None
         )
-
-    async def _channel(self, place: Place) -> str:
-        if user := place.address.get("private"):
-            return await self.direct_channel(user)
-        return place.address.get("channel") or bare(place.channel)
 
 
 class _DeadToken(ChatopsError):

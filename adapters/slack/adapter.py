@@ -10,14 +10,16 @@ from yarl import URL
 from chatops.adapter import Inbox, Reply, Trail
 from chatops.conversation import Attachment, Incoming, Person, Place, Room
 from chatops.delivery.budget import Budget
+from chatops.delivery.link import Json
 from chatops.delivery.paced import PacedAdapter
+from chatops.delivery.tasks import Tasks
 from chatops.delivery.writer import Gone
 from chatops.download import download, same_origin
 from chatops.errors import ChatopsError
 from chatops.redaction import Redactor, secrets_of
 from chatops.settings import Settings
 
-from .api import Api, Json, Refused
+from .api import Api, Refused
 from .directory import Directory
 from .events import Events
 from .manifest import SCOPES
@@ -42,7 +44,8 @@ class Slack(PacedAdapter):
         if not app and not signing:
             raise ChatopsError("Slack also needs SLACK_APP_TOKEN (for Socket Mode) or SLACK_SIGNING_SECRET (for HTTP).")
         self._api = Api(settings.slack_api_url, bot.get_secret_value(), "SLACK_BOT_TOKEN")
-        self._threads, self.directory = Threads(self._api), Directory(self._api)
+        self.directory = Directory(self._api)
+        self._threads = Threads(self._api, self.directory)
         self._events = Events(inbox, self._api, self.directory, Redactor(secrets_of(settings)))
         self._receiver = Receiver(self._events, self._api, signing.get_secret_value() if signing else "")
         self.socket: Socket | None = None
@@ -50,8 +53,7 @@ class Slack(PacedAdapter):
             app_api = Api(settings.slack_api_url, app.get_secret_value(), "SLACK_APP_TOKEN")
             self.socket = Socket(app_api, self._receiver.by_socket)
         self.writer = SlackWriter(self._api, self._threads, native=settings.slack_delivery == "native")
-        self._background: list[asyncio.Task[None]] = []
-        self._listening: asyncio.Task[None] | None = None
+        self._background, self._listening = Tasks(), Tasks()
 
     async def start(self) -> None:
         try:
@@ -64,33 +66,30 @@ class Slack(PacedAdapter):
             else:
                 mend = "Check SLACK_BOT_TOKEN against the xoxb- token on the app's OAuth & Permissions page."
             raise ChatopsError(f"{refusal} {mend}") from None
-        self._background = [asyncio.create_task(self.directory.warm()), asyncio.create_task(self._api.watch())]
-        await asyncio.wait(self._background[:1], timeout=0.5)
+        self._background.start(self._api.watch())
+        await asyncio.wait([self._background.start(self.directory.warm())], timeout=0.5)
         self._receiver.open = True
 
     async def listen(self) -> None:
         if self.socket:
-            self._listening = asyncio.create_task(self.socket.run())
+            self._listening.start(self.socket.run())
 
     async def stop_listening(self) -> None:
         self._receiver.open = False
-        if self.socket and self._listening:
-            self._listening.cancel()
-            await asyncio.wait([self._listening])
+        await self._listening.cancel()
+        if self.socket:
             await self.socket.drain()
 
     async def close(self) -> None:
         await self.stop_listening()
-        for task in self._background:
-            task.cancel()
-        await asyncio.gather(*self._background, return_exceptions=True)
+        await self._background.cancel()
         await super().close()
 
     def routes(self) -> Sequence[web.AbstractRouteDef]:
         return [web.post("/slack/events", self._receiver.by_http)] if self.settings.slack_signing_secret else []
 
     def trouble(self) -> str | None:
-        return self._api.trouble or (self.socket.trouble if self.socket else None)
+        return self._api.link.trouble or (self.socket.trouble if self.socket else None)
 
     async def diagnose(self) -> list[str]:
         return [
@@ -111,24 +110,28 @@ class Slack(PacedAdapter):
 
     async def is_member(self, user: str, group: str) -> bool:
         if group.startswith("slack:S"):
-            return bare(user) in await self.directory.groups.get(bare(group))
+            return bare(user) in await self.directory.members(bare(group))
         return user == group
 
     async def read_thread(self, place: Place, since: float) -> Sequence[Incoming]:
         if not (thread := self._threads.known(place)):
             return ()
-        messages = self._spoken(place, await self._read("replies", place, since, ts=thread), since)
+        messages = self._spoken(place, await self._threads.read(place, thread, since), since)
         # Under a command's quote, the conversation goes by the command's id.
         return [replace(message, place=replace(message.place, thread=place.thread)) for message in messages]
+
+    async def own_messages(self, place: Place, since: float) -> Sequence[str]:
+        try:
+            return await self._threads.answers(place, since)
+        finally:
+            await self.writer.working(place, False)  # the crash may have left the reaction too
 
     async def read_channel(self, place: Place, since: float) -> Sequence[Incoming] | None:
         try:
             # History lists only the roots, and an old root may have new replies.
-            roots = await self._read("history", place, since - _OLDEST_LIVE_THREAD)
+            roots = await self._threads.read(place, "", since - _OLDEST_LIVE_THREAD)
             live = sorted((float(root.get("latest_reply", 0)), root["ts"]) for root in roots)[-_THREADS_READ:]
-            threads = await asyncio.gather(
-                *(self._read("replies", place, since, ts=ts) for at, ts in live if at > since)
-            )
+            threads = await asyncio.gather(*(self._threads.read(place, ts, since) for at, ts in live if at > since))
         except (Refused, Gone):
             return None
         return self._spoken(place, [*roots, *(message for thread in threads for message in thread)], since)
@@ -144,13 +147,9 @@ class Slack(PacedAdapter):
             return place
         try:
             channel = (await self._api.insist("conversations.open", users=bare(user)))["channel"]["id"]
-        except Refused:  # without im:write, a post to the person opens it
+        except (Refused, KeyError):  # without im:write, a post to the person opens it
             channel = bare(user)
         return Place(f"slack:{channel}", direct=True)
-
-    async def _read(self, what: str, place: Place, since: float, ts: str | None = None) -> list[Json]:
-        arguments = {"channel": bare(place.channel), "ts": ts, "oldest": f"{max(since, 0):.6f}"}
-        return [message async for message in self._api.pages(f"conversations.{what}", "messages", 4, **arguments)]
 
     def _spoken(self, place: Place, messages: list[Json], since: float) -> list[Incoming]:
         found = (self._events.incoming(bare(place.channel), message) for message in messages)

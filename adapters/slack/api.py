@@ -5,20 +5,18 @@ import logging
 from collections.abc import AsyncIterator
 from contextlib import suppress
 from typing import Any
-from urllib.request import proxy_bypass
 
 import aiohttp
 from slack_sdk.errors import SlackApiError
 from slack_sdk.web.async_client import AsyncWebClient
 from yarl import URL
 
+from chatops.delivery.link import Json, Link
 from chatops.delivery.writer import CannotEdit, Gone, RateLimited, TooLong, Unconfirmed, WriteFailed
 from chatops.errors import ChatopsError
 from chatops.http import session
 
-log = logging.getLogger(__name__)
-Json = dict[str, Any]
-QUIET = {"unfurl_links": False, "unfurl_media": False}
+QUIET: Json = {"unfurl_links": False, "unfurl_media": False}
 
 SDK_LOG = logging.getLogger(f"{__name__}.sdk")
 SDK_LOG.setLevel(logging.ERROR)  # below that, the SDK logs whole messages
@@ -26,11 +24,13 @@ SDK_LOG.setLevel(logging.ERROR)  # below that, the SDK logs whole messages
 _BAD_TOKEN = ("invalid_auth", "token_revoked", "token_expired", "account_inactive", "not_allowed_token_type")
 _MEANINGS: dict[type[WriteFailed], str] = {
     TooLong: "msg_too_long msg_blocks_too_long msg_blocks_too_many",
-    CannotEdit: "cant_update_message cant_delete_message edit_window_closed message_not_in_streaming_state",
+    CannotEdit: "cant_update_message cant_delete_message edit_window_closed message_not_in_streaming_state "
+    "invalid_blocks invalid_blocks_format block_mismatch",
     Gone: "message_not_found thread_not_found stopped_by_user not_in_channel channel_not_found is_archived is_inactive "
     "restricted_action cannot_reply_to_message user_not_in_channel cannot_dm_bot messages_tab_disabled",
     Unconfirmed: "internal_error fatal_error request_timeout",
 }
+_STATUSES = {"ratelimited": 429, "rate_limited": 429, "service_unavailable": 503}
 _ERRORS = {code: error for error, codes in _MEANINGS.items() for code in codes.split()}
 
 
@@ -49,34 +49,28 @@ class Api:
         if not (token.isascii() and token.isprintable()):
             raise ChatopsError(f"{setting} holds characters that no token has. Copy it again.")
         self.client = AsyncWebClient(token, url, retry_handlers=[], logger=SDK_LOG)
-        self.url = URL(url)
-        if self.url.host in ("localhost", "127.0.0.1") or proxy_bypass(self.url.host or ""):
-            self.client.proxy = None  # the SDK reads HTTPS_PROXY, but not NO_PROXY
+        self.client.proxy = None  # the shared session chooses it: the SDK reads HTTPS_PROXY, but not NO_PROXY
+        self.url, self.link = URL(url), Link("Slack")
         self.scopes: set[str] | None = None
-        self.trouble: str | None = None
-        """An outage or a refused token, until a call gets through."""
         self._setting = setting
 
     async def call(self, method: str, **arguments: Any) -> Json:
         arguments = {name: value for name, value in arguments.items() if value not in (None, "")}
         self.client.session = await session()
         try:
-            if method.startswith("chat."):
-                response = await self.client.api_call(method, json=arguments)
-            else:  # not every method reads JSON
-                async with asyncio.timeout(10):
-                    response = await self.client.api_call(method, params=arguments)
+            with self.link.carrying():
+                if method.startswith("chat."):
+                    response = await self.client.api_call(method, json=arguments)
+                else:  # not every method reads JSON
+                    async with asyncio.timeout(10):
+                        response = await self.client.api_call(method, params=arguments)
         except SlackApiError as error:
             raise self._failure(method, error.response) from None
-        except aiohttp.ClientConnectorError:
-            raise self._note(WriteFailed(f"Slack cannot be reached at {self.url.host}.")) from None
-        except (aiohttp.ClientError, TimeoutError):
-            raise self._note(Unconfirmed("Slack did not answer.")) from None
         if not isinstance(response.data, dict):
-            raise self._note(WriteFailed(f"{self.url.host} does not answer as Slack does."))
+            raise self.link.note(WriteFailed(f"{self.url.host} does not answer as Slack does."))
         if method == "auth.test" and (granted := response.headers.get("X-OAuth-Scopes")) is not None:
             self.scopes = set(granted.replace(",", " ").split())
-        self.trouble = None
+        self.link.works()
         return response.data
 
     async def insist(self, method: str, **arguments: Any) -> Json:
@@ -104,7 +98,7 @@ class Api:
     async def send(self, url: str, **body: Any) -> None:
         """Posts to an address that Slack has handed out, which needs no token."""
         try:
-            async with (await session()).post(url, proxy=self.client.proxy, raise_for_status=True, **body):
+            async with (await session()).post(url, raise_for_status=True, **body):
                 pass
         except (aiohttp.ClientError, TimeoutError):
             raise WriteFailed("Slack did not take it.") from None
@@ -120,7 +114,7 @@ class Api:
         while True:
             for _ in range(15):
                 await asyncio.sleep(1)
-                if self.trouble:
+                if self.link.trouble:
                     break
             with suppress(WriteFailed):
                 await self.call("auth.test")
@@ -130,23 +124,13 @@ class Api:
         status = getattr(response, "status_code", None) or response.status
         data = getattr(response, "data", None)
         code = str(data.get("error", "")) if isinstance(data, dict) else ""
-        if status == 429 or code in ("ratelimited", "rate_limited"):
-            with suppress(ValueError):
-                return RateLimited(float(response.headers.get("Retry-After", "")))
-            return RateLimited(None)
-        if status >= 500 or code == "service_unavailable":
-            return self._note((Unconfirmed if status == 504 else WriteFailed)(f"Slack is failing (HTTP {status})."))
+        if failure := self.link.failure(_STATUSES.get(code, status), response.headers.get("Retry-After")):
+            return failure
         if code in _BAD_TOKEN:
-            return self._note(Refused(f"Slack refuses {self._setting} ({code}).", code))
+            return self.link.note(Refused(f"Slack refuses {self._setting} ({code}).", code), lasting=True)
         if code == "missing_scope":
             refusal = Refused(f"{self._setting} lacks the scope that {method} needs.", code)
-            return self._note(refusal) if method.startswith(("chat.", "apps.")) else refusal
+            return self.link.note(refusal) if method.startswith(("chat.", "apps.")) else refusal
         sentence = f"Slack refused {method} ({code or f'HTTP {status}'})."
         kind = _ERRORS.get("restricted_action" if code.startswith("restricted_action") else code)
         return kind(sentence) if kind else Refused(sentence, code or "unknown_method")
-
-    def _note(self, error: WriteFailed) -> WriteFailed:
-        if self.trouble != str(error):
-            log.warning("%s", error)
-        self.trouble = str(error)
-        return error

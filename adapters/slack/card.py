@@ -4,25 +4,19 @@ import re
 from typing import Any
 
 from chatops.conversation import Card
-from chatops.delivery.writer import TooLong
 
 from .dialect import escape, escape_code
 
-# Slack takes about 13,200 characters in all. The rest is kept for the line that says how the request ended.
-_ROOM = 12_000
 # A section holds 3,000 characters. It runs on to the end of an entity rather than cut it.
 _SECTION = re.compile(r".{1,2980}(?:[a-z]{0,3};)?", re.DOTALL)
 
 
 def layout(card: Card, notify: bool) -> dict[str, Any]:
     """The `text` and `blocks` of its message."""
-    arguments = escape_code(card.arguments)
-    if len(card.title) + len(arguments) > _ROOM:
-        raise TooLong("The arguments are too long to show in full in Slack.")
     mentions = " ".join(filter(None, map(_mention, card.notify))) if notify else ""
     blocks = [
         _section(f"{mentions} *{escape(card.title)}*".strip()),
-        *(_section(f"```\n{part}\n```") for part in _SECTION.findall(arguments)),
+        *(_section(f"```\n{part}\n```") for part in _SECTION.findall(escape_code(card.arguments))),
         *([{"type": "context", "elements": [_mrkdwn(escape(card.footer))]}] if card.footer else []),
     ]
     if card.open:

@@ -2,15 +2,14 @@
 
 import html
 import re
-from collections.abc import Callable
-from functools import partial
 from urllib.parse import quote
 
-from chatops.delivery.dialect import Dialect
+from chatops.delivery.dialect import BARE_URL, Dialect
+from chatops.delivery.render import unfenced
 
 _OPENS_STYLE = re.compile(r"(?<!\w)(?=([*_~`])(?:(?!\1).)+(?<!\s)\1(?!\w))")
-# No rule looks ahead, so the escaped text grows only at its end, as a stream must.
-_MARKDOWN = re.compile(r"[\\`*~\[\]|]|(?<![^\W_])_|^[#>]", re.MULTILINE)
+# No rule looks past its word, so the escaped text grows only at its end, as a stream must.
+_MARKDOWN = re.compile(rf"({BARE_URL})|[\\`*~\[\]|]|(?<![^\W_])_|^[#>]", re.MULTILINE)
 
 
 def entities(text: str) -> str:
@@ -23,27 +22,28 @@ def escape(text: str) -> str:
 
 
 def escape_code(text: str) -> str:
-    # Three backticks end a block wherever they stand, and there is no longer fence.
-    return re.sub("(?<=``)`", "\u200b`", entities(text))
+    return unfenced(entities(text))
 
 
 def _escape_markdown(text: str) -> str:
-    return _MARKDOWN.sub(r"\\\g<0>", text).replace("<", "&lt;")
+    return _MARKDOWN.sub(lambda found: found[1] or f"\\{found[0]}", text).replace("<", "&lt;")
 
 
 def _escape_markdown_code(text: str) -> str:
     return re.sub("<(?=[!@])", "<\u2060", text)
 
 
-def _link(form: Callable[[str, str], str], escape: Callable[[str], str], label: str, url: str) -> str:
-    # With any other target, such as "!channel", a link could be a mention.
-    if not url.startswith(("http://", "https://", "mailto:")):
-        return label if label == escape(url) or not url else f"{label} ({escape(url)})"
-    return form(label.replace("\n", " "), quote(url, safe="%/:?#@!$&*+,;="))
+def _target(url: str) -> str:
+    return quote(url, safe="%/:?#@!$&*+,;=")
 
 
 def _angled(label: str, url: str) -> str:
-    return f"<{entities(url)}>" if label in ("", entities(url)) else f"<{entities(url)}|{label}>"
+    target = entities(_target(url))
+    return f"<{target}>" if label in ("", target) else f"<{target}|{label}>"
+
+
+def _bracketed(label: str, url: str) -> str:
+    return f"[{label}]({_target(url)})"
 
 
 MRKDWN = Dialect(
@@ -51,10 +51,11 @@ MRKDWN = Dialect(
     "utf-8",
     escape,
     escape_code,
-    partial(_link, _angled, escape),
+    _angled,
     bold="*",
     italic="_",
     strike="~",
+    parting="\u200b",
     bullet="•",
     fence_languages=False,
 )
@@ -63,6 +64,7 @@ MARKDOWN = Dialect(
     "characters",
     _escape_markdown,
     _escape_markdown_code,
-    partial(_link, "[{}]({})".format, _escape_markdown),
+    _bracketed,
     heading_levels=3,
+    tables=True,
 )

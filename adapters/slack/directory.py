@@ -2,51 +2,19 @@
 
 import asyncio
 import logging
-import time
 from collections.abc import Awaitable, Callable
 from dataclasses import replace
-from typing import Generic, TypeVar
+from typing import TypeVar
 
 from chatops.conversation import Person, Room
+from chatops.delivery.cache import Cache
+from chatops.delivery.link import Json
 from chatops.delivery.writer import Gone, WriteFailed
 
-from .api import Api, Json, Refused
+from .api import Api, Refused
 
 log = logging.getLogger(__name__)
 T = TypeVar("T")
-
-
-class Cache(Generic[T]):
-    """Fetches a missing or expired value once, however many wait for it. A failure is not remembered."""
-
-    def __init__(self, fetch: Callable[[str], Awaitable[T]], seconds: float) -> None:
-        self.seconds, self._fetch = seconds, fetch
-        self._values: dict[str, tuple[T, float]] = {}
-        self._fetching: dict[str, asyncio.Task[T]] = {}
-
-    def put(self, key: str, value: T) -> None:
-        self._values[key] = value, time.monotonic()
-
-    def drop(self, key: str) -> None:
-        self._values.pop(key, None)
-
-    def peek(self, key: str) -> T | None:
-        """The last value, however old."""
-        return self._values[key][0] if key in self._values else None
-
-    async def get(self, key: str) -> T:
-        if key in self._values and time.monotonic() - self._values[key][1] < self.seconds:
-            return self._values[key][0]
-        if key not in self._fetching:
-            self._fetching[key] = asyncio.create_task(self._refresh(key))
-        return await asyncio.shield(self._fetching[key])
-
-    async def _refresh(self, key: str) -> T:
-        try:
-            self.put(key, value := await self._fetch(key))
-            return value
-        finally:
-            del self._fetching[key]
 
 
 class Directory:
@@ -55,9 +23,8 @@ class Directory:
     def __init__(self, api: Api) -> None:
         self.user = self.bot = self.team = self.enterprise = ""
         """The bot's own ids, once it has signed in."""
-        self.people = Cache(self._fetch_person, 3600)
-        self.rooms = Cache(self._fetch_room, 3600)
-        self.groups = Cache(self._fetch_group, 30)
+        self.people, self.rooms = Cache[Person](3600), Cache[Room](3600)
+        self.groups = Cache[frozenset[str]](30)
         self._api = api
         self._foreign: set[str] = set()
         """The people and channels that their last event showed to be of another organisation."""
@@ -111,11 +78,14 @@ class Directory:
     async def person(self, user: str) -> Person | None:
         if user in self._foreign:
             return replace(self.people.peek(user) or Person(user), outsider=True)
-        return None if user.startswith("B") else await _last_known(self.people, user)
+        return None if user.startswith("B") else await _last_known(self.people, user, self._fetch_person)
 
     async def room(self, channel: str) -> Room:
-        room = Room() if channel.startswith("D") else await _last_known(self.rooms, channel) or Room()
+        room = Room() if channel.startswith("D") else await _last_known(self.rooms, channel, self._fetch_room) or Room()
         return replace(room, external=True) if channel in self._foreign else room
+
+    async def members(self, group: str) -> frozenset[str]:
+        return await self.groups.get(group, self._fetch_group)
 
     async def _fetch_person(self, user: str) -> Person:
         return self._person((await self._api.insist("users.info", user=user))["user"])
@@ -139,10 +109,10 @@ def _room(channel: Json) -> Room:
     return Room((f"slack:#{channel['name']}",) if channel.get("name") else (), bool(channel.get("is_ext_shared")))
 
 
-async def _last_known(cache: Cache[T], key: str) -> T | None:
+async def _last_known(cache: Cache[T], key: str, fetch: Callable[[str], Awaitable[T]]) -> T | None:
     """An expired value serves while Slack fails. None if there is nothing to be looked up."""
     try:
-        return await cache.get(key)
+        return await cache.get(key, fetch)
     except WriteFailed as error:
         absent = isinstance(error, Gone) or (isinstance(error, Refused) and error.code == "unknown_method")
         if (value := cache.peek(key)) is None and not absent:

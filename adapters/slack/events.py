@@ -8,10 +8,12 @@ from typing import Literal
 
 from chatops.adapter import Inbox
 from chatops.conversation import Attachment, Incoming, Place
+from chatops.delivery.link import Json
+from chatops.delivery.tasks import Tasks
 from chatops.delivery.writer import WriteFailed
 from chatops.redaction import Redactor
 
-from .api import Api, Json
+from .api import Api
 from .dialect import escape
 from .directory import Directory
 from .text import flatten, readable
@@ -24,7 +26,7 @@ _RESPONSE_URL_SECONDS = 30 * 60
 class Events:
     def __init__(self, inbox: Inbox, api: Api, directory: Directory, redactor: Redactor) -> None:
         self._inbox, self._api, self._directory, self._redactor = inbox, api, directory, redactor
-        self._refusals: set[asyncio.Task[None]] = set()
+        self._refusals = Tasks()
 
     async def take(self, payload: Json) -> None:
         """Returns once the engine has stored whatever matters in it."""
@@ -38,8 +40,7 @@ class Events:
             case {"actions": [{"action_id": "approve" | "deny" as choice, "value": card}]}:
                 user, channel = payload["user"]["id"], payload["channel"]["id"]
                 if refusal := await self._inbox.pressed(card, choice == "approve", f"slack:{user}", f"slack:{channel}"):
-                    self._refusals.add(task := asyncio.create_task(self._refuse(payload, escape(refusal))))
-                    task.add_done_callback(self._refusals.discard)
+                    task = self._refusals.start(self._refuse(payload, escape(refusal)))
                     await asyncio.wait([task], timeout=2)  # the acknowledgement is due in 3 s
 
     def is_echo(self, payload: Json) -> bool:

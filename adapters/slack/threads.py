@@ -1,17 +1,23 @@
-"""Finds the Slack thread that a reply belongs in. `/ask` is typed in none, so the bot starts one by quoting it."""
+"""The thread of a reply, and what the bot has posted in it. `/ask` is typed in none, so its quote starts one."""
 
 import asyncio
+import re
 import time
 from contextlib import suppress
 from dataclasses import replace
+from typing import Any
 from weakref import WeakValueDictionary
+
+from cachetools import LRUCache
 
 from chatops.adapter import Trail
 from chatops.conversation import Place
-from chatops.delivery.writer import Gone, WriteFailed
+from chatops.delivery.link import Json
+from chatops.delivery.writer import Gone, Unconfirmed, WriteFailed
 
 from .api import QUIET, Api
 from .dialect import escape
+from .directory import Directory
 
 _UNINVITED = "I cannot write here. Invite me to this channel with `/invite`, or send me a direct message."
 
@@ -22,10 +28,12 @@ def bare(name: str) -> str:
 
 
 class Threads:
-    def __init__(self, api: Api) -> None:
-        self._api, self._started = api, time.time()
-        self._roots: dict[str, str] = {}
+    def __init__(self, api: Api, directory: Directory) -> None:
+        self._api, self._directory, self._started = api, directory, time.time()
+        self._roots: LRUCache[str, str] = LRUCache(5000)
         """The quoting message of each recent command."""
+        self._latest: LRUCache[tuple[str, str], float] = LRUCache(5000)
+        """When the last confirmed post in each recent thread landed."""
         self._locks: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
 
     def known(self, place: Place) -> str | None:
@@ -38,51 +46,102 @@ class Threads:
         if (thread := self.known(place)) is not None:
             return thread
         async with self._locks.setdefault(command := place.address["command"], asyncio.Lock()):
-            root = self.known(place) or await self._find(place) or await self._quote(place)
-            self._remember(command, root)
+            root = self._roots[command] = self.known(place) or await self._find(place) or await self._quote(place)
             return root
 
     def with_root(self, place: Place, trail: Trail) -> Trail:
-        """Keeps a command's quote last in its trail, so that a message under it continues the same conversation."""
+        """Keeps a command's quote in its trail, so that a message under it continues the same conversation."""
         if not (command := place.address.get("command")):
             return trail
-        if trail.messages:
-            self._remember(command, trail.messages[-1])
+        root = self._roots.setdefault(command, min(trail.messages, key=float)) if trail.messages else None
         return replace(
             trail,
-            messages=trail.messages[:-1],
-            record=lambda ids: trail.record([*ids, self._roots[command]]),
+            messages=[message for message in trail.messages if message != root],
+            record=lambda ids: trail.record([self._roots[command], *ids]),
         )
 
-    def _remember(self, command: str, root: str) -> None:
-        self._roots[command] = root
-        if len(self._roots) > 5000:
-            del self._roots[next(iter(self._roots))]
+    async def post(self, place: Place, thread: str, method: str = "chat.postMessage", **content: Any) -> Json:
+        """Slack has no way to make a post safe to repeat, so one whose confirmation is lost is looked for."""
+        key = bare(place.channel), thread
+        since = max(self._latest.get(key, 0), float(place.address.get("message", 0)), time.time() - 10)
+        try:
+            posted = await self._api.call(method, channel=key[0], thread_ts=thread, **content)
+        except Unconfirmed as failure:
+            words, found = _words(content.get("text") or content["markdown_text"]), []
+            with suppress(WriteFailed):
+                found = await self._own(place, thread, since)
+            if not (same := [message for message in found if _words(message.get("text") or "") == words]):
+                raise failure from None
+            posted = same[-1]
+        self._latest[key] = max(self._latest.get(key, 0), float(posted["ts"]))
+        return posted
+
+    async def answers(self, place: Place, since: float) -> list[str]:
+        """The bot's plain messages in the thread. The top level is shared, so there they must name the question."""
+        thread = self.known(place)
+        if thread is None and (thread := await self._find(place)):
+            self._roots[place.address["command"]] = thread
+        if thread is None:
+            return []
+        return [
+            message["ts"]
+            for message in await self._own(place, thread, 0 if "command" in place.address else since)
+            if _is_plain(message) and (thread or _marked(message) == place.address.get("message", ""))
+        ]
+
+    async def read(self, place: Place, thread: str, since: float, most: int = 4, **arguments: Any) -> list[Json]:
+        """A thread's messages, its root included, or those of the top level."""
+        method = "conversations.replies" if thread else "conversations.history"
+        arguments |= {"channel": bare(place.channel), "ts": thread, "oldest": f"{max(since, 0):.6f}"}
+        return [message async for message in self._api.pages(method, "messages", most, **arguments)]
+
+    async def _own(self, place: Place, thread: str, since: float, **arguments: Any) -> list[Json]:
+        found = await self.read(place, thread, since, 2, include_all_metadata=True, **arguments)
+        own = (m for m in found if self._directory.wrote(m) and m["ts"] != thread and float(m["ts"]) > since)
+        return sorted(own, key=lambda message: float(message["ts"]))
 
     async def _find(self, place: Place) -> str | None:
         """The quote that another process may have posted."""
         asked = float(place.address["at"])
         if asked > max(self._started, time.time() - 10):
             return None
-        span = {"oldest": f"{asked - 60:.6f}", "latest": f"{asked + 600:.6f}", "include_all_metadata": True}
         with suppress(WriteFailed):
-            async for message in self._api.pages(
-                "conversations.history", "messages", 2, channel=bare(place.channel), **span
-            ):
-                if (message.get("metadata") or {}).get("event_payload") == {"id": place.address["command"]}:
+            for message in await self._own(place, "", asked - 60, latest=f"{asked + 600:.6f}"):
+                # A proxy may not pass the mark on.
+                alike = float(message["ts"]) > asked and _words(message.get("text") or "") == _words(_quoted(place))
+                if _marked(message) == place.address["command"] or (alike and not _marked(message)):
                     return str(message["ts"])
         return None
 
     async def _quote(self, place: Place) -> str:
-        address = place.address
-        text = f"*{escape(address['name'])}* asked:\n> " + escape(address["question"]).replace("\n", "\n> ")
-        mark = {"event_type": "ask", "event_payload": {"id": address["command"]}}
         try:
-            posted = await self._api.call(
-                "chat.postMessage", channel=bare(place.channel), text=text, metadata=mark, **QUIET
-            )
+            posted = await self.post(place, "", text=_quoted(place), metadata=mark(place.address["command"]), **QUIET)
         except Gone:
-            if address.get("token"):
-                await self._api.whisper(address["token"], _UNINVITED)
+            if token := place.address.get("token"):
+                await self._api.whisper(token, _UNINVITED)
             raise
         return str(posted["ts"])
+
+
+def mark(question: str) -> Json:
+    """Unseen metadata that ties a message at the top level to the question or command that it is for."""
+    return {"event_type": "reply", "event_payload": {"id": question}}
+
+
+def _marked(message: Json) -> str | None:
+    question: str | None = ((message.get("metadata") or {}).get("event_payload") or {}).get("id")
+    return question
+
+
+def _quoted(place: Place) -> str:
+    return f"*{escape(place.address['name'])}* asked:\n> " + escape(place.address["question"]).replace("\n", "\n> ")
+
+
+def _words(text: str) -> list[str]:
+    """Slack gives a text back with markup of its own."""
+    return re.findall(r"\w+", re.sub(r"&\w+;", " ", text))
+
+
+def _is_plain(message: Json) -> bool:
+    """No card and no file. Slack adds blocks of its own to a text, but never sections."""
+    return not message.get("files") and all(block["type"] != "section" for block in message.get("blocks") or ())

@@ -13,10 +13,12 @@ from slack_bolt.async_app import AsyncApp
 from slack_bolt.request.async_request import AsyncBoltRequest
 from slack_bolt.response import BoltResponse
 
+from chatops.delivery.link import Json
+from chatops.delivery.tasks import Tasks
 from chatops.delivery.writer import RateLimited, WriteFailed
 from chatops.http import session
 
-from .api import SDK_LOG, Api, Json
+from .api import SDK_LOG, Api
 from .events import Events
 
 log = logging.getLogger(__name__)
@@ -76,7 +78,7 @@ class Socket:
         self._api, self._take = api, take
         self._url = ""
         self._failures = 0
-        self._tasks: set[asyncio.Task[None]] = set()
+        self._closing = Tasks()
 
     async def prepare(self) -> None:
         """Tries the app's token, for an address that is good for one connection."""
@@ -97,25 +99,23 @@ class Socket:
 
     async def drain(self) -> None:
         """After `run` is cancelled: waits for the last acknowledgements."""
-        await asyncio.gather(*self._tasks, return_exceptions=True)
+        await self._closing.finish()
 
     async def _connection(self) -> None:
         """Returns when Slack asks for a fresh connection."""
         if not self._url:
             await self.prepare()
         url, self._url = self._url, ""
-        socket = await (await session()).ws_connect(
-            url, autoping=False, proxy=self._api.client.proxy, timeout=aiohttp.ClientWSTimeout(ws_close=1)
-        )
-        answers: set[asyncio.Task[None]] = set()
+        socket = await (await session()).ws_connect(url, autoping=False, timeout=aiohttp.ClientWSTimeout(ws_close=1))
+        answers = Tasks()
         try:
             while (envelope := await self._next(socket)).get("type") != "disconnect":
                 if "envelope_id" in envelope:
-                    _start(self._answer(socket, envelope), answers)
+                    answers.start(self._answer(socket, envelope))
             if envelope.get("reason") == "link_disabled":
                 raise WriteFailed("Socket Mode is turned off in the Slack app's settings.")
         finally:
-            _start(_close(socket, answers), self._tasks)
+            self._closing.start(_close(socket, answers))
 
     async def _next(self, socket: aiohttp.ClientWebSocketResponse) -> Json:
         silences = 0
@@ -146,12 +146,6 @@ class Socket:
         self.trouble, self._failures = trouble, self._failures + 1
 
 
-def _start(work: Awaitable[None], tasks: set[asyncio.Task[None]]) -> None:
-    tasks.add(task := asyncio.ensure_future(work))
-    task.add_done_callback(tasks.discard)
-
-
-async def _close(socket: aiohttp.ClientWebSocketResponse, answers: set[asyncio.Task[None]]) -> None:
-    if answers:
-        await asyncio.wait(answers, timeout=3)
+async def _close(socket: aiohttp.ClientWebSocketResponse, answers: Tasks) -> None:
+    await answers.finish(timeout=3)
     await socket.close()

@@ -1,27 +1,28 @@
 """Slack's writes and their documented limits."""
 
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from typing import Any, Literal
 
 import orjson
 
 from chatops.conversation import Card, Place
-from chatops.delivery.writer import CannotEdit, Limit, Stream, WriteFailed
+from chatops.delivery.writer import CannotEdit, Kind, Limit, Stream, WriteFailed
 from chatops.errors import ChatopsError
 from chatops.tooling.context import File
 
 from .api import QUIET, Api, Refused
 from .card import layout
 from .dialect import MARKDOWN, MRKDWN
-from .threads import Threads, bare
+from .threads import Threads, bare, mark
 
-_PER_MINUTE = {"post": 300, "edit": 50, "start": 20, "append": 100, "stop": 20}
+_PER_MINUTE = {"post": 300, "edit": 50, "delete": 50, "start": 20, "append": 100, "stop": 20}
 _LIMITS = {write: Limit(f"slack:{write}", count, 60) for write, count in _PER_MINUTE.items()}
 
 
 class SlackWriter:
     dialect = MRKDWN
+    card_room = 11_500  # of about 13,200 in all
 
     def __init__(self, api: Api, threads: Threads, native: bool) -> None:
         self._api, self._threads = api, threads
@@ -29,8 +30,8 @@ class SlackWriter:
         self._direct: dict[str, str] = {}
         """A post may name a person instead of a DM, but no other write may."""
 
-    def limits(self, place: Place, write: Literal["post", "edit"]) -> Sequence[Limit]:
-        if write == "edit":
+    def limits(self, place: Place, write: Kind) -> Sequence[Limit]:
+        if write != "post":
             return [_LIMITS[write]]
         channel = bare(place.channel)
         # A command's first write is two posts: its quote, and the answer.
@@ -84,8 +85,10 @@ class SlackWriter:
         return self._stream if "user" in place.address and self._threads.known(place) != "" else None
 
     async def _post(self, place: Place, **content: Any) -> str:
-        channel, thread = self._channel(place), await self._threads.of(place)
-        posted = await self._api.call("chat.postMessage", channel=channel, thread_ts=thread, **content, **QUIET)
+        channel, thread = bare(place.channel), await self._threads.of(place)
+        if not thread and (question := place.address.get("message")):
+            content["metadata"] = mark(question)
+        posted = await self._threads.post(place, thread, **content, **QUIET)
         if posted.get("channel", channel) != channel:
             self._direct[channel] = posted["channel"]
         return str(posted["ts"])
@@ -105,18 +108,26 @@ class SlackStream:
         return [_LIMITS[write]]
 
     async def start(self, place: Place, text: str) -> str:
-        recipient = {"recipient_user_id": place.address["user"], "recipient_team_id": place.address["team"]}
-        return await self._call("chat.startStream", place, text, thread_ts=await self._threads.of(place), **recipient)
+        thread, user, team = await self._threads.of(place), place.address["user"], place.address["team"]
+        with _refusable():
+            started = await self._threads.post(
+                place, thread, "chat.startStream", markdown_text=text, recipient_user_id=user, recipient_team_id=team
+            )
+        return str(started["ts"])
 
     async def append(self, place: Place, message_id: str, text: str) -> None:
-        await self._call("chat.appendStream", place, text, ts=message_id)
+        with _refusable():
+            await self._api.call("chat.appendStream", channel=bare(place.channel), ts=message_id, markdown_text=text)
 
     async def stop(self, place: Place, message_id: str, text: str) -> None:
-        await self._call("chat.stopStream", place, text, ts=message_id)
+        with _refusable():
+            await self._api.call("chat.stopStream", channel=bare(place.channel), ts=message_id, markdown_text=text)
 
-    async def _call(self, method: str, place: Place, text: str, **arguments: str) -> str:
-        try:
-            written = await self._api.call(method, channel=bare(place.channel), markdown_text=text, **arguments)
-        except Refused as refusal:  # such as a workspace without streams
-            raise CannotEdit(str(refusal)) from None
-        return str(written.get("ts"))
+
+@contextmanager
+def _refusable() -> Iterator[None]:
+    """A workspace may have no streams, and then the answer goes by edits."""
+    try:
+        yield
+    except Refused as refusal:
+        raise CannotEdit(str(refusal)) from None

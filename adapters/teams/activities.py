@@ -12,8 +12,8 @@ from botbuilder.core import TurnContext  # type: ignore[import-untyped]
 from botbuilder.schema import Activity, ActivityTypes  # type: ignore[import-untyped]
 
 from chatops.conversation import Attachment, Incoming, Place
+from chatops.delivery.link import Json
 
-from .connector import Json
 from .places import PREFIX, THREAD
 
 _FILE = "application/vnd.microsoft.teams.file.download.info"

@@ -1,7 +1,7 @@
 """Microsoft Teams, as the engine sees it."""
 
-import asyncio
 from collections.abc import Sequence
+from fnmatch import fnmatch
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -11,12 +11,13 @@ from yarl import URL
 from chatops.adapter import Inbox, Reply, Trail
 from chatops.conversation import Attachment, Incoming, Person, Place, Room
 from chatops.delivery.budget import Budget
+from chatops.delivery.link import Refused
 from chatops.delivery.paced import PacedAdapter
 from chatops.download import download
 from chatops.errors import ChatopsError
 from chatops.settings import Settings
 
-from .connector import Connector, Refused
+from .connector import Connector
 from .dialect import escape
 from .directory import Directory
 from .places import PREFIX, has_threads
@@ -35,7 +36,7 @@ class Teams(PacedAdapter):
     def __init__(self, settings: Settings, inbox: Inbox, budget: Budget) -> None:
         super().__init__(settings, inbox, budget)
         self._connector = Connector(settings, self._courier)
-        self._directory = Directory(self._connector)
+        self._directory = Directory(self._connector, by_name=_goes_by_names(settings))
         self._verifier = Verifier(settings.teams_openid_metadata_url, self._connector.app, self._connector.tenant)
         self.writer = TeamsWriter(self._connector, self._directory)
         self._endpoint: Endpoint | None = None
@@ -56,8 +57,8 @@ class Teams(PacedAdapter):
 
     async def close(self) -> None:
         await self._verifier.close()
-        if self._endpoint and self._endpoint.in_flight:
-            await asyncio.wait(self._endpoint.in_flight, timeout=2)
+        if self._endpoint:
+            await self._endpoint.in_flight.finish(timeout=2)
         await super().close()
 
     def routes(self) -> Sequence[web.AbstractRouteDef]:
@@ -67,7 +68,7 @@ class Teams(PacedAdapter):
         return await self._endpoint.serve(request) if self._endpoint and self._listening else web.Response(status=503)
 
     def trouble(self) -> str | None:
-        return self._connector.trouble() or self._verifier.trouble
+        return self._connector.link.trouble or self._verifier.trouble
 
     async def diagnose(self) -> list[str]:
         await self._verifier.refresh()
@@ -121,3 +122,9 @@ class Teams(PacedAdapter):
     async def _tell(self, place: Place, user: str, sentence: str) -> None:
         chat = await self.in_private(place, user)
         await self._courier.insist(self.writer.limits(chat, "post"), partial(self.writer.post, chat, escape(sentence)))
+
+
+def _goes_by_names(settings: Settings) -> bool:
+    gates = [entry for gate in (settings, *settings.channels.values()) for entry in (*(gate.allow or ()), *gate.deny)]
+    patterns = (*settings.channels, *gates)
+    return any(fnmatch("teams", pattern.partition(":")[0]) and set(pattern) & set("#*?[") for pattern in patterns)

@@ -5,8 +5,7 @@ import re
 from collections.abc import Mapping
 
 from chatops.conversation import Card
-
-from .connector import Json
+from chatops.delivery.link import Json
 
 
 def adaptive_card(card: Card, mentions: Mapping[str, str]) -> Json:

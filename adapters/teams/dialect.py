@@ -4,10 +4,11 @@ import html
 import re
 from urllib.parse import quote
 
-from chatops.delivery.dialect import Dialect
+from chatops.delivery.dialect import BARE_URL, Dialect
 
 _MARKUP = re.compile(
-    r"""[\\*~`\[\]] | (?<![^\W_])_ | _(?![^\W_])    # one underscore within a word is inert
+    rf"""(?P<url>{BARE_URL})
+    | [\\*~`\[\]] | (?<![^\W_])_ | _(?![^\W_])      # one underscore within a word is inert
     | ^(?P<before>[ ]*)(?P<mark>[-+=\#](?=[-=\#\s]|$))
     | ^(?P<number>[ ]*\d+)(?P<stop>[.)])(?=\s)""",
     re.VERBOSE | re.MULTILINE,
@@ -15,7 +16,7 @@ _MARKUP = re.compile(
 
 
 def _escaped(found: re.Match[str]) -> str:
-    return f"{found['before'] or found['number'] or ''}\\{found['mark'] or found['stop'] or found[0]}"
+    return found["url"] or f"{found['before'] or found['number'] or ''}\\{found['mark'] or found['stop'] or found[0]}"
 
 
 def escape(text: str) -> str:
@@ -23,9 +24,7 @@ def escape(text: str) -> str:
 
 
 def link(label: str, url: str) -> str:
-    if not url.startswith(("http://", "https://", "mailto:")):
-        return label if label == escape(url) or not url else f"{label} ({escape(url)})"
     return f"[{label}]({quote(url, safe='%/:?#@!$&+,;=')})"
 
 
-DIALECT = Dialect(40_000, "utf-16", escape, escape_code=str, link=link, fence_languages=False)
+DIALECT = Dialect(40_000, "utf-16", escape, escape_code=str, link=link, fence_languages=False, line_break="  \n")

@@ -1,20 +1,21 @@
 """Looks people and channels up. Teams answers only within a conversation, so this remembers where each was seen."""
 
-import asyncio
-
-from cachetools import LRUCache, TTLCache
+from cachetools import LRUCache
 
 from chatops.conversation import Person, Place, Room
+from chatops.delivery.cache import Cache
+from chatops.delivery.link import Json, Refused
 
-from .connector import Connector, Json, Refused
+from .connector import Connector
 from .places import PREFIX, THREAD, bare, conversation
 
 
 class Directory:
-    def __init__(self, connector: Connector) -> None:
-        self._connector = connector
+    def __init__(self, connector: Connector, by_name: bool) -> None:
+        """`by_name` says that some setting goes by a channel's name. Otherwise no name is looked up."""
+        self._connector, self._by_name = connector, by_name
         self._seen: LRUCache[str, Place] = LRUCache(4000)
-        self._answers: TTLCache[tuple[str, ...], asyncio.Task[Json]] = TTLCache(2000, 900)
+        self._answers = Cache[Json](900)
 
     def learn(self, place: Place) -> None:
         if "service" in place.address:
@@ -45,27 +46,21 @@ class Directory:
 
     async def room(self, channel: str) -> Room:
         place = self._seen.get(channel)
-        if not place or "team" not in place.address:
-            return Room()
+        room = Room(external=bool(place and "shared" in place.address))
+        if not place or "team" not in place.address or not self._by_name:
+            return room
         listed = (await self._get(place, "teams", place.address["team"], "conversations")).get("conversations", ())
         # The first channel of a team comes without its name.
         names = [each.get("name") or "General" for each in listed if each["id"] == bare(channel)]
-        return Room(tuple(f"{PREFIX}#{name}" for name in names), external="shared" in place.address)
+        return Room(tuple(f"{PREFIX}#{name}" for name in names), room.external)
 
     async def _get(self, place: Place, *path: str) -> Json:
-        """Those who ask at once share one request. A failure is not kept."""
-        if not (answer := self._answers.get(path)):
-            answer = self._answers[path] = asyncio.create_task(self._fetch(place, path))
-        try:
-            return await asyncio.shield(answer)
-        except Exception:
-            self._answers.pop(path, None)
-            raise
+        async def fetch(_: str) -> Json:
+            try:
+                return await self._connector.patient("GET", place, *path)
+            except Refused as refusal:
+                if not refusal.unanswerable:
+                    raise
+                return {"missing": refusal.code}
 
-    async def _fetch(self, place: Place, path: tuple[str, ...]) -> Json:
-        try:
-            return await self._connector.patient("GET", place, *path)
-        except Refused as refusal:
-            if refusal.status not in (404, 405):
-                raise
-            return {"missing": refusal.code}
+        return await self._answers.get("/".join(path), fetch)

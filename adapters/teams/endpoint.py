@@ -11,6 +11,7 @@ from cachetools import LRUCache
 
 from chatops.adapter import Inbox
 from chatops.conversation import Incoming, Place
+from chatops.delivery.tasks import Tasks
 from chatops.errors import ChatopsError
 
 from .activities import Heard, Press, read
@@ -36,7 +37,7 @@ class Endpoint:
         """`tell(place, user, sentence)` reaches that person alone."""
         self._inbox, self._verifier, self._connector = inbox, verifier, connector
         self._directory, self._tell = directory, tell
-        self.in_flight: set[asyncio.Task[object]] = set()
+        self.in_flight = Tasks()
         self.overheard: LRUCache[tuple[str, str], dict[str, Incoming]] = LRUCache(_THREADS_KEPT)
         """What was said to others in each recent thread. The Bot Connector has no way to read it later."""
 
@@ -83,14 +84,13 @@ class Endpoint:
 
     async def _pressed(self, press: Press) -> web.Response:
         self._directory.learn(press.place)
-        deciding = asyncio.create_task(self._inbox.pressed(press.card, press.approve, press.user, press.place.channel))
-        self._keep(deciding)
+        deciding = self.in_flight.start(self._inbox.pressed(press.card, press.approve, press.user, press.place.channel))
         await asyncio.wait([deciding], timeout=_INVOKE_SECONDS if press.invoked else None)
         if press.invoked and deciding.done():
             told = deciding.result() or ""
         else:
             told = ""
-            self._keep(asyncio.create_task(self._tell_refusal(press, deciding)))
+            self.in_flight.start(self._tell_refusal(press, deciding))
         answer = {"statusCode": 200, "type": "application/vnd.microsoft.activity.message", "value": told}
         return web.json_response(answer) if press.invoked else web.Response()
 
@@ -98,7 +98,3 @@ class Endpoint:
         with suppress(ChatopsError):
             if refusal := await deciding:
                 await self._tell(press.place, press.user, refusal)
-
-    def _keep(self, task: "asyncio.Task[object]") -> None:
-        self.in_flight.add(task)
-        task.add_done_callback(self.in_flight.discard)

@@ -8,10 +8,9 @@ from typing import Any
 import aiohttp
 import jwt
 
+from chatops.delivery.link import Json
 from chatops.errors import ChatopsError
 from chatops.http import session
-
-from .connector import Json
 
 _ISSUER = "https://api.botframework.com"
 _CHANNEL = "msteams"

@@ -4,19 +4,19 @@ import mimetypes
 from base64 import b64encode
 from collections.abc import Sequence
 from contextlib import suppress
-from typing import Literal
 
 import orjson
 
 from chatops.conversation import Card, Place
+from chatops.delivery.link import Json, Refused
 from chatops.delivery.pages import Pages
 from chatops.delivery.render import literal
-from chatops.delivery.writer import Limit, TooLong, Unconfirmed
+from chatops.delivery.writer import CannotEdit, Kind, Limit, TooLong, Unconfirmed
 from chatops.errors import ChatopsError
 from chatops.tooling.context import File
 
 from .cards import adaptive_card
-from .connector import WHOLE_APP, Connector, Json
+from .connector import WHOLE_APP, Connector
 from .dialect import DIALECT
 from .directory import Directory
 from .places import bare, conversation
@@ -28,11 +28,12 @@ _OUTCOME_ROOM = 500
 
 class TeamsWriter:
     dialect = DIALECT
+    card_room = 15_000  # a character may count twice, and each line has its markup
 
     def __init__(self, connector: Connector, directory: Directory) -> None:
         self._connector, self._directory = connector, directory
 
-    def limits(self, place: Place, write: Literal["post", "edit"]) -> Sequence[Limit]:
+    def limits(self, place: Place, write: Kind) -> Sequence[Limit]:
         # Teams counts updates as sends, and a channel's threads as one conversation.
         return [
             *(Limit(f"{place.channel}:{seconds}", count, seconds) for count, seconds in _PER_CONVERSATION),
@@ -43,7 +44,10 @@ class TeamsWriter:
         return await self._write(place, {"text": text, "textFormat": "markdown"})
 
     async def edit(self, place: Place, message_id: str, text: str) -> None:
-        await self._write(place, {"text": text, "textFormat": "markdown"}, message_id)
+        try:
+            await self._write(place, {"text": text, "textFormat": "markdown"}, message_id)
+        except Refused as refusal:
+            raise refusal if refusal.status in (403, 404) else CannotEdit(str(refusal)) from None
 
     async def delete(self, place: Place, message_id: str) -> None:
         await self._connector.request("DELETE", place, "conversations", conversation(place), "activities", message_id)

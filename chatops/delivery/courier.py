@@ -12,6 +12,7 @@ from typing import Any, TypeVar
 from .budget import Budget
 from .ledger import LEASE, Books
 from .pacer import Claim, Rank, decide
+from .tasks import Tasks
 from .writer import CannotEdit, Gone, Limit, RateLimited, TooLong, Unconfirmed, WriteFailed
 
 log = logging.getLogger(__name__)
@@ -55,7 +56,7 @@ class Courier:
         self._entries: list[tuple[Sequence[Limit], Callable[[Books], None]]] = []
         """What the budget has yet to hear. It goes with the next pass, so that a pass is one transaction."""
         self._bell = Bell()
-        self._tasks: set[asyncio.Task[Any]] = set()
+        self._tasks = Tasks()
         self._pacing: asyncio.Task[None] | None = None
 
     def ask(self, claim: Claim) -> asyncio.Future[bool]:
@@ -119,27 +120,18 @@ class Courier:
 
     def spawn(self, work: Coroutine[Any, Any, T]) -> asyncio.Task[T]:
         """Runs it until it ends or the courier closes. Its failure matters only to those who await it."""
-        task = asyncio.create_task(work)
-        self._tasks.add(task)
-        task.add_done_callback(self._forget)
+        task = self._tasks.start(work)
+        task.add_done_callback(_log_failure)
         return task
 
     async def close(self) -> None:
-        while self._tasks:  # A cancelled task may start another as it cleans up.
-            for task in self._tasks:
-                task.cancel()
-            await asyncio.wait(self._tasks)
+        await self._tasks.cancel()
         for granted in self._waiting.values():
             granted.cancel()
         self._waiting.clear()
         if self._entries:
             with suppress(Exception):  # The leases run out anyway.
                 await asyncio.wait_for(self._pass(), 1)
-
-    def _forget(self, task: asyncio.Task[Any]) -> None:
-        self._tasks.discard(task)
-        if not task.cancelled() and (error := task.exception()) and not isinstance(error, WriteFailed):
-            log.error("Delivery failed: %r", error)
 
     def _enter(self, limits: Sequence[Limit], entry: Callable[[Books], None]) -> None:
         if limits:
@@ -187,3 +179,8 @@ class Courier:
             future.set_result(granted)
             if granted and claim.reserve:
                 self._reservations.add(claim)
+
+
+def _log_failure(task: asyncio.Task[Any]) -> None:
+    if not task.cancelled() and (error := task.exception()) and not isinstance(error, WriteFailed):
+        log.error("Delivery failed: %r", error)

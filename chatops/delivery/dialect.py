@@ -4,6 +4,9 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal
 
+BARE_URL = r"https?://(?:(?!\]\()[^\s<>`\\])+"
+"""A pattern for what `escape` must pass over: platforms link it as it stands, with any backslash put into it."""
+
 
 @dataclass(frozen=True)
 class Dialect:
@@ -16,9 +19,13 @@ class Dialect:
     """The same inside code, where most markup is inert already."""
     link: Callable[[str, str], str]
     """From a rendered label and a raw URL."""
+    schemes: tuple[str, ...] = ("http://", "https://", "mailto:")
+    """What a link may begin with. Any other target is shown as text: "!channel" could be a mention."""
     bold: str = "**"
     italic: str = "*"
     strike: str = "~~"
+    parting: str = ""
+    """Goes between a style's marker and a letter outside it, where markers work only at the edge of a word."""
     bullet: str = "-"
     heading_levels: int = 0
     """Deeper headings become bold lines."""

@@ -39,6 +39,8 @@ class Draft:
         self.ids = list(leftovers)
         self.untidy: list[Message] = []
         """Messages left behind, which should show their `words` and no more. Without any they should go."""
+        self.trail = list(leftovers)
+        """The `ids`, and the messages that should go but are still there, oldest first."""
         self._dialect, self._status = dialect, ""
         self._begin(None if leftovers else stream)
 
@@ -129,6 +131,7 @@ class Draft:
         if self.open is None:
             self.open = Message(new_id or "")
             self.ids.append(self.open.id)
+            self.trail.append(self.open.id)
         self.open.shown, self.open.words = write.text, write.words
         self.open.streaming = write.kind in ("start", "append")
 
@@ -137,7 +140,7 @@ class Draft:
         message, self.open, self._ending_stream = self.open, None, False
         if message is None:
             return
-        if message.shown != message.words:
+        if message.shown != message.words or not message.words:
             self.untidy.append(message)
         if message.words:
             self._taken.append(message.words)

@@ -5,6 +5,7 @@ from functools import cached_property, partial
 from ..adapter import Adapter, Reply, Trail
 from ..conversation import Card, Place
 from ..errors import ChatopsError
+from .cards import split
 from .courier import Courier
 from .pages import Pages
 from .reply import PacedReply
@@ -29,8 +30,11 @@ class PacedAdapter(Adapter):
         return PacedReply(self._courier, self.writer, place, trail)
 
     async def show(self, place: Place, card: Card, message_id: str | None = None) -> str:
-        limits = self.writer.limits(place, "edit" if message_id else "post")
-        return await self._courier.insist(limits, partial(self.writer.card, place, card, message_id))
+        parts = split(card, self.writer.card_room, self.writer.dialect.escape_code)
+        for part in parts[-1:] if message_id else parts:
+            limits = self.writer.limits(place, "edit" if message_id else "post")
+            shown = await self._courier.insist(limits, partial(self.writer.card, place, part, message_id))
+        return shown
 
     async def open_thread(self, channel: str, text: str) -> Place:
         place, pages = Place(channel), Pages(self.writer.dialect)

@@ -1,7 +1,7 @@
 """Writes styled text in a platform's dialect."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from itertools import groupby
 from typing import NamedTuple
 
@@ -10,6 +10,7 @@ from .dialect import Dialect
 _MARKUP = re.compile(r"[\\`*\[\]<|~]|(?<![^\W_])_|_(?![^\W_])|&(?=#?\w+;)")
 _LINE_MARKUP = re.compile(r"(?m)^(?:\d{1,9}(?=[.)](?!\S))|(?=[#>=+:-]))")
 _INDENT = re.compile(r"(?m)^[ \t]")
+_MARKED = ("bold", "italic", "strike", "code")
 
 
 class Run(NamedTuple):
@@ -33,32 +34,39 @@ def measure(text: str, dialect: Dialect) -> int:
 
 def write(runs: Sequence[Run], dialect: Dialect) -> str:
     """Every marker that it opens is closed again, so any stretch of runs can stand alone."""
-    return "".join(_written(runs, dialect, 0))
+    return _written(runs, dialect, 0)
 
 
-def _written(runs: Sequence[Run], dialect: Dialect, depth: int) -> Iterator[str]:
+def _written(runs: Sequence[Run], dialect: Dialect, depth: int) -> str:
+    pieces, marked = [""], False
     for style, members in groupby(runs, lambda run: run.styles[depth] if depth < len(run.styles) else ""):
-        group = list(members)
-        text = "".join(run.text for run in group)
-        if not style:
-            yield _unfenced(dialect.escape(text))
-        elif style == "written" or not text.strip():
-            yield text
-        elif style == "block":
-            yield _unfenced(dialect.escape_code(text))
-        elif style == "code":
-            yield _code(dialect.escape_code(text))
-        else:
-            inner = "".join(_written(group, dialect, depth + 1))
-            words = inner.strip()
-            if ":" in style:
-                marked = dialect.link(words, style)
-            else:
-                marked = getattr(dialect, style) + words + getattr(dialect, style)
-            yield inner.replace(words, marked, 1)  # a marker does not work next to a space
+        piece = _styled(list(members), style, dialect, depth)
+        before, marked = marked, style in _MARKED
+        if (marked and pieces[-1][-1:].isalnum() and piece[:1].strip()) or (
+            before and piece[:1].isalnum() and pieces[-1][-1:].strip()
+        ):
+            pieces.append(dialect.parting)
+        pieces.append(piece)
+    return "".join(pieces)
 
 
-def _unfenced(text: str) -> str:
+def _styled(runs: Sequence[Run], style: str, dialect: Dialect, depth: int) -> str:
+    text = "".join(run.text for run in runs)
+    if not style:
+        return unfenced(dialect.escape(text))
+    if style == "written" or not text.strip():
+        return text
+    if style == "block":
+        return unfenced(dialect.escape_code(text))
+    if style == "code":
+        return _code(dialect.escape_code(text))
+    inner = _written(runs, dialect, depth + 1)
+    words = inner.strip()
+    marked = dialect.link(words, style) if ":" in style else getattr(dialect, style) + words + getattr(dialect, style)
+    return inner.replace(words, marked, 1)  # a marker does not work next to a space
+
+
+def unfenced(text: str) -> str:
     """On most platforms three backticks are a fence wherever they stand, and there is no longer one."""
     return re.sub("(?<=``)(?=`)", "\u200b", text) if "```" in text else text
 

@@ -4,6 +4,7 @@ import asyncio
 import logging
 import math
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from functools import partial
 from typing import Any
 
@@ -29,7 +30,7 @@ class PacedReply:
         self._stream = writer.stream(place)
         self._draft = Draft(writer.dialect, trail.messages, self._stream.dialect if self._stream else None)
         self._bell = Bell()
-        self._idle = self._stopped = False
+        self._idle = self._stopped = self._settled = False
         self._opened_at = self._written_at = now()
         self._due_at: float | None = None
         """Since when text that completes a message has been waiting."""
@@ -152,7 +153,7 @@ class PacedReply:
         return Claim(Rank.FIRST_WORDS, limits, self._written_at, self._limits("edit"))
 
     def _limits(self, kind: Any) -> Sequence[Limit]:
-        api = self._stream if self._stream and kind not in ("post", "edit") else self._writer
+        api = self._stream if self._stream and kind in ("start", "append", "stop") else self._writer
         return api.limits(self._place, kind)
 
     async def _send(self, write: Write, claim: Claim) -> None:
@@ -258,12 +259,13 @@ class PacedReply:
             tidying = self._courier.spawn(self._tidy(message, hung))
             if not message.words and not hung:  # The end does not wait for edits that were blocked just now.
                 self._chores.append(tidying)
-        if draft.ids != self._recorded and (self._recording is None or self._recording.done()):
+        # Once the reply is over, its turn's trail may be that of a later reply.
+        if draft.trail != self._recorded and not self._settled and (not self._recording or self._recording.done()):
             self._recording = self._courier.spawn(self._record())
 
     async def _record(self) -> None:
-        while self._draft.ids != self._recorded:
-            self._recorded = self._draft.ids[:]
+        while self._draft.trail != self._recorded:
+            self._recorded = self._draft.trail[:]
             await self._trail.record(self._recorded)
 
     async def _tidy(self, message: Message, hung: asyncio.Task[Any] | None) -> None:
@@ -274,7 +276,10 @@ class PacedReply:
             await self._courier.insist(self._limits("edit"), edit)
         else:
             delete = partial(self._writer.delete, self._place, message.id)
-            await self._courier.insist(self._limits("edit"), delete, learn=False)
+            with suppress(Gone):
+                await self._courier.insist(self._limits("delete"), delete, learn=False)
+            self._draft.trail.remove(message.id)
+            self._keep_up()
 
     async def _upload(self, file: File) -> str | None:
         """Returns a sentence for the reader if it fails."""
@@ -289,7 +294,7 @@ class PacedReply:
 
     async def _tell(self, notices: Sequence[str]) -> None:
         """Posts notices under all else."""
-        before = self._draft.ids
+        before = self._draft.trail
 
         async def record(ids: Sequence[str]) -> None:
             await self._trail.record([*before, *ids])
@@ -300,10 +305,11 @@ class PacedReply:
         await note.finish(ending)
 
     async def _settle(self) -> None:
-        if self._recording:
-            await asyncio.wait([self._recording])
         if chores := [task for task in (*self._chores, self._sign.showing) if task]:
             await asyncio.wait(chores, timeout=PATIENCE)
+        self._settled = True
+        if self._recording:
+            await asyncio.wait([self._recording])
 
     def _ring(self, _: object) -> None:
         self._bell.set()

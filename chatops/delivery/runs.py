@@ -1,7 +1,6 @@
 """Reads a block's inline Markdown as runs of styled text."""
 
-import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING
 
 from .dialect import Dialect
@@ -12,16 +11,20 @@ if TYPE_CHECKING:
     from markdown_it.token import Token
 
 _STYLES = {"strong": "bold", "em": "italic", "s": "strike"}
-_SAFE_URL = re.compile(r"(?i)https?://.|mailto:.")
 _BREAK = Run("\n")
+_Test = Callable[[str], bool] | None
 
 
 def read_runs(content: str, dialect: Dialect, styles: tuple[str, ...] = (), links: bool = True) -> list[list[Run]]:
     """The runs of each line. Without `links`, an address follows its label as text."""
     if not MARKUP.search(content):
         return [[Run(line.strip(" \t"), styles)] for line in content.split("\n")]
+
+    def linkable(url: str) -> bool:
+        return len(url) <= dialect.limit // 2 and url.lower().startswith(dialect.schemes) and url not in dialect.schemes
+
     lines: list[list[Run]] = [[]]
-    for run in _runs(parse_inline(content), styles, dialect.limit // 2 if links else 0):
+    for run in _runs(parse_inline(content), styles, linkable if links else None):
         if run is _BREAK:
             lines.append([])
         elif run.text:
@@ -29,15 +32,15 @@ def read_runs(content: str, dialect: Dialect, styles: tuple[str, ...] = (), link
     return lines
 
 
-def _runs(tokens: Sequence["Token"], outer: tuple[str, ...], longest_url: int) -> Iterator[Run]:
+def _runs(tokens: Sequence["Token"], outer: tuple[str, ...], linkable: _Test) -> Iterator[Run]:
     stack = [outer]
     remaining = iter(tokens)
     for token in remaining:
         styles = stack[-1]
         if token.type == "image":
-            yield from _link(token, token.children or [], styles, longest_url)
+            yield from _link(token, token.children or [], styles, linkable)
         elif token.type == "link_open":
-            yield from _link(token, _label(remaining), styles, longest_url)
+            yield from _link(token, _label(remaining), styles, linkable)
         elif token.nesting > 0:
             style = _STYLES[token.tag]
             stack.append(styles if style in styles else (*styles, style))
@@ -59,12 +62,14 @@ def _label(tokens: Iterator["Token"]) -> list["Token"]:
     return label
 
 
-def _link(token: "Token", label: Sequence["Token"], styles: tuple[str, ...], longest_url: int) -> Iterator[Run]:
+def _link(token: "Token", label: Sequence["Token"], styles: tuple[str, ...], linkable: _Test) -> Iterator[Run]:
     url = str(token.attrs.get("href") or token.attrs.get("src") or "")
-    live = len(url) <= longest_url and _SAFE_URL.match(url)
-    runs = list(_runs(label, (*styles, url) if live else styles, 0))
+    live = linkable and linkable(url)
+    inner = (*styles, url) if live else styles
+    # A label that was wrapped in the source is still one link.
+    runs = [Run(" ", inner) if run is _BREAK else run for run in _runs(label, inner, None)]
     if not any(run.text.strip() for run in runs):
-        yield Run(url, (*styles, url) if live else styles)
+        yield Run(url, inner)
     else:
         yield from runs
         if url and not live and token.markup != "autolink" and runs[0].text != url:

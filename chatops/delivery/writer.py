@@ -11,6 +11,8 @@ from ..tooling.context import File
 if TYPE_CHECKING:
     from .dialect import Dialect
 
+Kind = Literal["post", "edit", "delete"]
+
 
 @dataclass(frozen=True)
 class Limit:
@@ -67,8 +69,10 @@ class Writer(Protocol):
     """Each write is one attempt, with text already in the dialect. It pings nobody and unfurls nothing."""
 
     dialect: "Dialect"
+    card_room: int
+    """How many characters of arguments one card can show, once they are escaped as code."""
 
-    def limits(self, place: Place, write: Literal["post", "edit"]) -> Sequence[Limit]: ...
+    def limits(self, place: Place, write: Kind) -> Sequence[Limit]: ...
 
     async def post(self, place: Place, text: str) -> str:
         """Returns the new message's id."""

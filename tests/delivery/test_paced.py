@@ -8,6 +8,7 @@ from dataclasses import replace
 import pytest
 
 from chatops.conversation import Card, Ending, Place, Source
+from chatops.delivery.cards import split
 from chatops.delivery.writer import CannotEdit, Gone, RateLimited, TooLong, Unconfirmed, WriteFailed
 from chatops.errors import ChatopsError
 from chatops.say.answer import Answer
@@ -194,6 +195,20 @@ async def test_the_next_process_rewrites_what_an_interrupted_one_left(rules, wor
 
 
 @in_virtual_time
+async def test_a_leftover_that_takes_no_edit_stays_in_the_trail_until_it_is_deleted():
+    platform, turn, reply = begin()
+    await show(reply, "old ")
+    await reply.abandon()
+    platform.faults["edit"].append(RateLimited(55))
+    platform.faults["delete"].append(2)
+    answering = asyncio.create_task(answer(Paced(platform).reply(PLACE, turn.trail()), 20))
+    await asyncio.sleep(1.5)
+    assert turn.ids == list(platform.messages["t"]) == ["m1", "m2"]
+    await answering
+    assert words_of(platform) == numbered(20) and turn.ids == ["m2"]
+
+
+@in_virtual_time
 async def test_a_leftover_that_is_gone_does_not_cost_the_answer():
     platform, turn = Platform(), Turn(["deleted"])
     await answer(Paced(platform).reply(PLACE, turn.trail()))
@@ -285,6 +300,19 @@ async def test_cards_and_new_threads_spend_the_same_budget():
             await adapter.show(PLACE, card)
 
 
+@pytest.mark.parametrize("arguments", ["x" * 2500, "some words " * 300, "a line\n" * 400])
+@in_virtual_time
+async def test_long_arguments_take_several_cards_and_the_last_has_the_buttons(arguments):
+    card = Card("1", "Restart?", arguments, "Asked by ann", ("slack:U1",))
+    *first, last = parts = split(card, 1000, str)
+    assert "".join(part.arguments for part in parts) == arguments and max(len(part.arguments) for part in parts) <= 1000
+    assert last.open and last.notify and not any(part.open or part.notify for part in first)
+    platform, _, _ = begin()
+    message_id = await platform.adapter.show(PLACE, card)
+    await platform.adapter.show(PLACE, replace(card, open=False), message_id)
+    assert platform.texts() == [part.title for part in parts] and len(platform.times("edit")) == 1
+
+
 @in_virtual_time
 async def test_closing_leaves_no_task_and_no_reservation():
     platform, _, reply = begin()
@@ -350,5 +378,5 @@ async def test_any_run_of_faults_ends_with_each_word_shown_once(seed):
     await reply.finish(Ending())
     assert set(words) <= set(words_of(platform))
     await asyncio.sleep(300)
-    assert words_of(platform) == words and turn.ids == list(platform.messages["t"])
+    assert words_of(platform) == words and set(turn.ids) >= set(platform.messages["t"])
     assert not any(ledger.reserved or ledger.flying for ledger in platform.adapter.budget.ledgers.values())

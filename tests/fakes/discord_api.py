@@ -180,6 +180,7 @@ class DiscordApi(RestPlatform):
         # People take a message that replies to nothing as the rest of the latest command's answer.
         conversation = self.conversations.get(question) or self._latest_command[channel]
         self._nonces[nonce] = message = self._create(call, channel, conversation, 0)
+        message |= {"type": 19, "message_reference": {"type": 0, "message_id": question}} if question else {}
         return message
 
     def _in_channel(self, call, channel, message):
@@ -219,6 +220,7 @@ class DiscordApi(RestPlatform):
         if original and original["flags"] & THINKING:  # deprecated, and it loses the follow-up's own flags
             return self._act(call, original)
         message = self._create(call, interaction["channel"], interaction["id"], call.body.get("flags", 0) & EPHEMERAL)
+        message["interaction_metadata"] = {"id": interaction["id"]}
         interaction["follow_ups"].append(message["id"])
         return message
 

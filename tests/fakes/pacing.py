@@ -59,7 +59,7 @@ def now():
 def slack(place, write):
     if write == "post":
         return [Limit("slack:post", 300, 60), Limit(f"slack:post:{place.channel}", 5, 5)]
-    return [Limit(f"slack:{write}", {"edit": 50, "append": 100, "start": 20, "stop": 20}[write], 60)]
+    return [Limit(f"slack:{write}", {"edit": 50, "delete": 50, "append": 100, "start": 20, "stop": 20}[write], 60)]
 
 
 def discord_commands(place, write):
@@ -125,7 +125,7 @@ class Platform:
     `faults[kind]` queues what befalls the next calls: an exception, seconds of delay, a coroutine function or None.
     """
 
-    lifetime = 240
+    lifetime, card_room = 240, 1000
 
     def __init__(self, rules=SLACK):
         self.rules, self.dialect, self.limits = rules, plain(rules.length), rules.limits
@@ -203,7 +203,7 @@ class Platform:
         await self._call("edit", place, text, message_id)
 
     async def delete(self, place, message_id):
-        await self._call("delete", place, "", message_id, limited_as="edit")
+        await self._call("delete", place, "", message_id)
 
     async def card(self, place, card, message_id):
         return await self._call("edit" if message_id else "post", place, card.title, message_id)

@@ -15,7 +15,8 @@ from .platform import Platform, Shown
 TEAM, BOT, BOT_ID = "T0HOME", "U0BOT", "B0BOT"
 BOT_TOKEN, APP_TOKEN = "xoxb-1-simulated", "xapp-1-simulated"
 PER_MINUTE = {"chat.update": 50, "chat.postMessage": 300, "chat.appendStream": 100, "chat.startStream": 20}
-PER_MINUTE |= {"chat.stopStream": 20, "conversations.replies": 50, "conversations.history": 50, "reactions.add": 50}
+PER_MINUTE |= {"chat.stopStream": 20, "chat.delete": 50, "conversations.replies": 50, "conversations.history": 50}
+PER_MINUTE |= {"reactions.add": 50}
 PER_MINUTE |= {"conversations.info": 50, "users.info": 100, "chat.postEphemeral": 100, "usergroups.users.list": 20}
 WRITES = {"chat.postMessage": "post", "chat.startStream": "post"}
 WRITES |= dict.fromkeys(["chat.update", "chat.appendStream", "chat.stopStream"], "edit")
@@ -301,6 +302,7 @@ class SlackApi(Platform):
         require(None not in files.values(), "file_not_found")
         result = self._post({**args, "channel": args["channel_id"]}, {"text": args.get("initial_comment", "")})
         self.shown[result["ts"]].files = files
+        result["message"]["files"] = [{"name": name} for name in files]
 
     def api_users_list(self, args):
         return self._page("members", list(self.users.values()), args)

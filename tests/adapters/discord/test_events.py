@@ -1,3 +1,4 @@
+import asyncio
 import json
 import time
 
@@ -18,6 +19,19 @@ async def test_a_command_is_deferred_and_starts_a_conversation(discord, bot):
     assert heard.command and heard.private and len(discord.placeholders()) == 1
     assert 800 < int(heard.place.address["token_expires"]) - time.time() < 900
     assert (await bot.heard(await discord.command("stop"))).text == "stop"
+
+
+async def test_a_command_is_stored_before_it_is_deferred_unless_the_store_is_slow(discord, bot):
+    placeholders, free = [], asyncio.Event()
+
+    async def receive(message):
+        placeholders.append(len(discord.placeholders()))
+        await free.wait()
+
+    bot.inbox.receive = receive
+    await discord.command("ask", question="hello")
+    free.set()
+    assert (placeholders, len(discord.placeholders())) == ([0], 1)
 
 
 async def test_a_command_that_cannot_be_stored_says_so(discord, bot):

@@ -2,7 +2,7 @@ from dataclasses import replace
 
 import pytest
 
-from chatops.conversation import Card, Ending
+from chatops.conversation import Card, Ending, Place
 from chatops.delivery.writer import CannotEdit, Gone, RateLimited, TooLong, Unconfirmed, WriteFailed
 from chatops.tooling.context import File
 from tests.fakes.server import until
@@ -103,7 +103,7 @@ async def test_an_old_private_card_is_closed_through_the_press(discord, bot, ask
 
 async def test_a_card_that_cannot_show_its_arguments_is_not_posted(discord, bot, ask):
     with pytest.raises(TooLong):
-        await bot.adapter.show((await ask())[1], replace(CARD, arguments="x" * 2000))
+        await bot.adapter.show((await ask())[1], replace(CARD, arguments="x" * 20_000))
     assert not discord.shown
 
 
@@ -158,3 +158,22 @@ async def test_where_it_may_not_reply_it_just_posts(discord, bot):
     discord.without_history.add(heard.place.address["channel"])
     await bot.answer(heard.place, "Hi.")
     assert texts(discord.shown.values()) == ["Hi."]
+
+
+@pytest.mark.parametrize("how", ["mention", "dm", "thread", "command", "private"])
+async def test_after_a_crash_only_this_replys_messages_are_found(discord, bot, start, how):
+    discord.limits = False
+    if how in ("command", "private"):
+        sent = await discord.command("ask", question="why?", private=how == "private")
+    else:
+        thread = await discord.start_thread(await discord.say("root", mention=False)) if how == "thread" else None
+        sent = await discord.say("why?", channel=None if how == "dm" else "ops", thread=thread)
+    asked = await bot.heard(sent)
+    assert await (await start(listen=False)).adapter.own_messages(asked.place, asked.at) == []
+    strays = [await bot.writer.post(asked.place, text) for text in ("Half", "More")]
+    await bot.adapter.show(asked.place, replace(CARD, open=False))
+    await bot.writer.upload(asked.place, File("a.txt", b"a"))
+    elsewhere = Place(asked.place.channel, address={"channel": asked.place.address["channel"]})
+    await bot.writer.post(elsewhere, "Another conversation's.")
+    found = await (await start(listen=False)).adapter.own_messages(asked.place, asked.at)
+    assert found == (strays[:1] if how == "private" else strays)

@@ -2,9 +2,9 @@ from contextlib import AsyncExitStack
 from types import SimpleNamespace
 
 import pytest
-from chatops.adapters.slack.adapter import Slack
 
 from chatops.adapter import Trail
+from chatops.adapters.slack.adapter import Slack
 from chatops.conversation import Ending
 from chatops.delivery.budget import MemoryBudget
 from tests.fakes.inbox import Inbox, settings_for

@@ -5,8 +5,8 @@ import json
 from urllib.parse import parse_qs, urlsplit
 
 import pytest
-from chatops.adapters.slack.manifest import manifest
 
+from chatops.adapters.slack.manifest import manifest
 from chatops.errors import ChatopsError
 from chatops.http import session
 from chatops.settings import Settings

@@ -1,8 +1,10 @@
 """Slack's markup, in both directions."""
 
 import pytest
+
 from chatops.adapters.slack.dialect import MARKDOWN, MRKDWN
 from chatops.adapters.slack.text import flatten, readable
+from chatops.delivery.pages import Pages
 
 
 @pytest.mark.parametrize(
@@ -42,6 +44,12 @@ def test_only_markers_that_would_style_are_defused():
     assert "```" not in MRKDWN.escape_code("`````")
 
 
+def test_a_style_within_a_word_is_parted_from_it():
+    pages = Pages(MRKDWN)
+    pages.add("un**believ**able, `pod`s, 很**重要**。 (**so**) **on**")
+    assert pages.final() == ["un|*believ*|able, `pod`|s, 很|*重要*。 (*so*) *on*".replace("|", "\u200b")]
+
+
 def test_a_links_target_cannot_end_the_link():
     assert MRKDWN.link("a", "https://a.example/|>?b&c") == "<https://a.example/%7C%3E?b&amp;c|a>"
     assert MARKDOWN.link("a", "https://a.example/)<!here>") == "[a](https://a.example/%29%3C!here%3E)"
@@ -49,5 +57,5 @@ def test_a_links_target_cannot_end_the_link():
 
 @pytest.mark.parametrize("escape", [MARKDOWN.escape, MARKDOWN.escape_code])
 def test_a_streams_escaped_text_only_ever_grows(escape):
-    text = "# a_b _c_ <!here> <@U1> *d* [e]"
+    text = "# a_b _c_ <!here> <@U1> *d* [e] https://a.b/_c[d]"
     assert all(escape(text).startswith(escape(text[:end])) for end in range(len(text)))

@@ -81,7 +81,8 @@ async def test_a_stream_that_a_crash_left_is_completed_in_place(slack, start, la
         ("internal_error", Unconfirmed),
         ("rate_limited", RateLimited),
         ({"status": 503}, WriteFailed),
-        ({"drop": True}, Unconfirmed),
+        ({"status": 504}, Unconfirmed),
+        ("invalid_blocks", CannotEdit),
         ({"status": 429, "retry_after": 7}, RateLimited),
     ],
 )
@@ -94,6 +95,34 @@ async def test_a_failed_write_is_one_attempt_that_says_what_to_do(slack, bot, ca
         await bot.adapter.writer.post(Place("slack:COPS"), "hello")
     assert raised.type is error and slack.calls["chat.postMessage"] == 1
     assert getattr(raised.value, "retry_after", None) == (7 if "retry_after" in cause else None)
+
+
+@deliveries
+@pytest.mark.parametrize("channel", ["ops", None])
+@pytest.mark.parametrize("fault", [{"drop": True}, {"status": 504}], ids=["landed", "lost"])
+async def test_a_post_without_a_confirmation_is_shown_once(slack, start, delivery, channel, fault):
+    bot = await start(slack_delivery=delivery)
+    sent, message = await bot.hear("hello", channel=channel)
+    await bot.answer(message.place, "The same.")
+    slack.fail("post", **fault)
+    await bot.answer(message.place, "The same.")
+    assert texts(slack.replies(sent)) == ["The same."] * 2
+
+
+@pytest.mark.parametrize("how", ["mention", "dm", "command"])
+async def test_after_a_crash_only_this_replys_messages_are_found_and_the_reaction_goes(slack, start, bot, how):
+    sent = await (slack.command("hi") if how == "command" else slack.say("hi", channel=None if how == "dm" else "ops"))
+    asked, writer = bot.inbox.received[-1], bot.adapter.writer
+    slack.limits = 0
+    await writer.working(asked.place, True)
+    await bot.adapter.show(asked.place, replace(CARD, open=False))
+    await writer.upload(asked.place, File("a.txt", b"a"))
+    stray = await writer.post(asked.place, "Half")
+    await writer.post(Place(asked.place.channel), "Another conversation's.")
+    restarted = await start()
+    assert await restarted.adapter.own_messages(asked.place, asked.at) == [stray] and not slack.reactions
+    await restarted.answer(asked.place, "Whole.", messages=[stray])
+    assert texts(slack.replies(sent))[2] == "Whole." and not slack.refused
 
 
 async def test_the_stated_limits_are_those_that_slack_enforces(slack, bot):
@@ -127,7 +156,7 @@ async def test_a_card_shows_long_arguments_in_full_or_not_at_all(slack, bot, shi
     await bot.adapter.show(message.place, replace(CARD, arguments=arguments))
     assert arguments in slack.replies(sent)[0].text.replace("\n```", "").replace("\n", "")
     with pytest.raises(TooLong):
-        await bot.adapter.show(message.place, replace(CARD, arguments=arguments * 2))
+        await bot.adapter.show(message.place, replace(CARD, arguments=arguments * 20))
 
 
 async def test_a_file_goes_into_the_thread(slack, bot):
@@ -177,11 +206,13 @@ async def test_ask_is_answered_under_a_quote_that_follow_ups_reply_to(slack, sta
     assert texts(slack.replies(sent)) == ["Yes.", "Quite."]
 
 
-@pytest.mark.parametrize("recorded", [False, True])
-async def test_ask_goes_on_under_its_quote_after_a_restart(slack, start, bot, recorded):
+@pytest.mark.parametrize(("recorded", "marked"), [(True, True), (False, True), (False, False)])
+async def test_ask_goes_on_under_its_quote_after_a_restart(slack, start, bot, recorded, marked):
     sent = await slack.command("restart billing")
     place = Place(**json.loads(json.dumps(asdict(bot.inbox.received[0].place))))
     await (bot.answer(place, "Half") if recorded else bot.adapter.show(place, CARD))
+    if not marked:
+        del slack.messages["COPS"][slack.top_level("ops")[0].id]["metadata"]
     await (await start()).answer(place, "Done.", messages=bot.trail.messages if recorded else ())
     assert len(slack.top_level("ops")) == 1
     assert texts(slack.replies(sent))[0 if recorded else 1 :] == ["Done."]

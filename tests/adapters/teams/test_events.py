@@ -65,7 +65,7 @@ async def test_what_is_not_stored_is_not_acknowledged(teams, bot):
 async def test_a_worker_can_look_up_the_asker_and_the_channel(teams, bot, start, sign):
     teams.member("ann").update(sign)
     _, heard = await bot.hear("hello")
-    worker = await start(listen=False)
+    worker = await start(listen=False, deny="teams:#secret")
     await worker.answer(heard.place, "")
     teams.closed.add(heard.place.channel.removeprefix("teams:"))
     with pytest.raises(ChatopsError):
@@ -73,6 +73,14 @@ async def test_a_worker_can_look_up_the_asker_and_the_channel(teams, bot, start,
     teams.closed.clear()
     assert await worker.adapter.person(heard.user) == Person("ann", "Europe/Warsaw", outsider=bool(sign))
     assert await worker.adapter.room(heard.place.channel) == Room(("teams:#ops",))
+
+
+@pytest.mark.parametrize(("deny", "needed"), [("teams:#secret", True), ("teams:*secret", True), ("slack:#x", False)])
+async def test_a_channels_name_is_needed_only_where_a_setting_goes_by_it(teams, start, deny, needed):
+    bot = await start(deny=deny)
+    _, heard = await bot.hear("hello")
+    await bot.answer(heard.place, "")
+    assert (await bot.adapter.room(heard.place.channel)).aliases == ("teams:#ops",) * needed
 
 
 async def test_files_come_from_teams_and_only_its_images_get_the_token(teams, bot):

@@ -3,8 +3,8 @@ from dataclasses import replace
 
 import pytest
 
-from chatops.adapters.teams.connector import Refused
 from chatops.conversation import Card, Ending
+from chatops.delivery.link import Refused
 from chatops.delivery.writer import Gone, RateLimited, TooLong, Unconfirmed, WriteFailed
 from chatops.tooling.context import File
 from tests.fakes.server import until
@@ -50,7 +50,7 @@ async def test_a_card_is_literal_notifies_once_and_takes_both_kinds_of_press(tea
     await bot.adapter.show(heard.place, replace(card, open=False, footer="Approved by bob"), message)
     assert shown.buttons == [] and shown.text.endswith("Approved by bob") and not teams.pings
     with pytest.raises(TooLong):
-        await bot.adapter.show(heard.place, replace(CARD, arguments="x" * 40_000))
+        await bot.adapter.show(heard.place, replace(CARD, arguments="x" * 400_000))
 
 
 async def test_images_and_text_are_shown_and_other_files_named(teams, bot):

@@ -1,0 +1,66 @@
+"""/ask, native streams and Socket Mode, through the engine."""
+
+import asyncio
+
+import pytest
+
+from tests.fakes.model import Says
+from tests.fakes.server import until
+from tests.fakes.team import effects
+
+TOOLS = """
+@tool(confirm=True)
+def open_ticket(title: str) -> None:
+    effect(title)
+"""
+
+
+@pytest.fixture(params=["edit by http", "native by socket"])
+async def bot(team, request):
+    team.delivery, _, transport = request.param.split()
+    team.platform.socket = transport == "socket"
+    await team.start(TOOLS, slack_delivery=team.delivery)
+    yield team
+    assert team.platform.pings == []
+
+
+async def test_ask_streams_under_its_quote_and_takes_follow_ups(bot):
+    bot.model.script(Says("It is APPLE ", hold=(release := asyncio.Event())))
+    sent = await bot.platform.command("which fruit?")
+    await bot.sees(sent, "It is")
+    release.set()
+    await bot.rest()
+    await bot.ask("sure?", thread=sent, mention=False)
+    assert bot.said(sent) == "It is APPLE\nHello there." and "APPLE" in bot.prompt()
+    assert bot.platform.calls["chat.stopStream"] == 2 * (bot.delivery == "native")
+    assert bot.platform.refused == []
+
+
+async def test_asks_card_works_after_a_restart(bot):
+    bot.model.script(Says(calls=[("open_ticket", {"title": "Disk"})]), "Opened.")
+    sent = await bot.platform.command("open one")
+    card = await bot.card(sent)
+    await bot.rest()
+    await bot.start()
+    await until(lambda: len(bot.platform.sockets) <= 1)
+    await bot.platform.press(card, "Approve")
+    await bot.sees(sent, "Opened.")
+    assert effects() == [["Disk"]] and len(bot.platform.top_level("ops")) == 1 and bot.platform.refused == []
+
+
+async def test_asks_half_written_answer_is_completed_in_place(bot):
+    bot.model.script(Says("Half of ", hold=asyncio.Event()), "The whole answer.")
+    sent = await bot.platform.command("hi")
+    await bot.sees(sent, "Half")
+    await bot.stored("posted")
+    await bot.start()
+    await bot.rest()
+    assert bot.said(sent) == "The whole answer." and len(bot.platform.top_level("ops")) == 1
+
+
+async def test_more_answers_than_streams_all_arrive(bot):
+    words = [f"w{number}" for number in range(30)]
+    bot.model.respond = lambda body: Says(" ".join(words), pace=0.02)
+    asked = await asyncio.gather(*(bot.platform.say("hi", user=f"u{n}", channel=f"c{n % 10}") for n in range(30)))
+    await until(lambda: all(bot.said(sent).split() == words for sent in asked))
+    assert bot.platform.refused == []
