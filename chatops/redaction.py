@@ -49,7 +49,8 @@ def secrets_of(settings: "Settings") -> set[str]:
     named = list(settings.environment.items())
     own = {value.get_secret_value() for _, value in settings if isinstance(value, SecretStr)}
     own.remove(database := settings.database_url.get_secret_value())
-    own |= _passwords(database)
+    # The password of postgres:postgres@ hides nothing, and redacting it would garble every question about Postgres.
+    own |= {password for password in _passwords(database) if database.count(password) < 2}
     for endpoint in settings.models.values():
         own.add(settings.environment.get(endpoint.key_env or "", ""))
         named += [(name, value.rpartition(" ")[2]) for name, value in endpoint.headers.items()]

@@ -65,7 +65,7 @@ class Failure(BaseModel):
 
 
 def openapi_document() -> dict[str, Any]:
-    models = [Request, Response, Failure]
+    models: list[type[BaseModel]] = [Request, Response, Failure]
     _, schemas = models_json_schema([(m, "validation") for m in models], ref_template="#/components/schemas/{model}")
 
     def json_of(model: type[BaseModel]) -> dict[str, Any]:

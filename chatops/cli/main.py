@@ -170,11 +170,13 @@ def evaluate(
 
 
 @app.command()
-def worker() -> None:
+def worker(
+    port: Annotated[int | None, typer.Option(min=0, max=65535, help="Serve /healthz, /livez and /metrics.")] = None,
+) -> None:
     """Answer turns that `serve` processes store in Postgres."""
     from ..server.serve import work
 
-    run(work, log=True)
+    run(lambda settings: work(settings, port), log=True)
 
 
 @app.command("copy-store")

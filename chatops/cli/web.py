@@ -19,7 +19,6 @@ from ..engine.bot import Bot, open_bot
 from ..engine.housekeeping import keep_house
 from ..engine.profiles import Profiles
 from ..engine.spending import report
-from ..errors import ChatopsError
 from ..server.listen import listening
 from ..server.serve import until_signalled
 from ..settings import Channel, Settings
@@ -42,10 +41,7 @@ async def console(settings: Settings, port: int) -> AsyncIterator[str]:
     async with open_bot(_with_modes(settings), progress=True) as bot, AsyncExitStack() as stack:
         reports = {"about": partial(_about, bot), "audit": partial(_audit, bot), "usage": partial(_usage, bot)}
         adapter = bot.attach("web", token=token, streaming=streaming, reports=reports)
-        try:
-            url = await stack.enter_async_context(listening(adapter.routes(), "127.0.0.1", port))
-        except ChatopsError as error:
-            raise ChatopsError(str(error).replace("HOST and PORT", "--port")) from None
+        url = await stack.enter_async_context(listening(adapter.routes(), "127.0.0.1", port, "--port"))
         stack.push_async_callback(adapter.stop_listening)
         await bot.start()
         stack.callback(asyncio.create_task(keep_house(bot)).cancel)

@@ -4,7 +4,7 @@ import asyncio
 import logging
 import time
 from collections.abc import AsyncIterator, Callable, Coroutine, Sequence
-from contextlib import AsyncExitStack, asynccontextmanager, suppress
+from contextlib import asynccontextmanager, suppress
 from importlib.metadata import entry_points
 from typing import Any, cast
 
@@ -25,13 +25,13 @@ from .catch_up import read_channel
 from .inbox import Inbox
 from .profiles import Profiles
 from .queue import LocalQueue, Queue
+from .recovery import recovering
 from .report import Report
 from .rights import check_roles
 from .run import Run
 from .spending import check_prices
 
 log = logging.getLogger(__name__)
-_SUSPECT_AFTER = 2
 _MODEL_TROUBLE_SECONDS = 60
 
 
@@ -49,8 +49,9 @@ class Bot:
         self.model_trouble: tuple[str, float] | None = None
         """The last request's failure, and when."""
         self.observers: list[Callable[[Report], None]] = []
+        self.one_suspect = asyncio.Lock()
+        self.ending = False
         self._runs: dict[int, Run] = {}
-        self._suspects = asyncio.Lock()
         self._chores: set[asyncio.Task[None]] = set()
         self.shared = is_shared(settings.database_url.get_secret_value())
         if self.shared:
@@ -77,6 +78,7 @@ class Bot:
         # A model gets no requests from an unready pod, so its failure has to lapse by itself.
         problem, at = self.model_trouble or (None, 0)
         found = {name: adapter.trouble() for name, adapter in self.adapters.items()}
+        found["process"] = "It is finishing its answers, and will end." if self.ending else None
         found["database"] = self.database.trouble
         found["model"] = problem if time.monotonic() - at < _MODEL_TROUBLE_SECONDS else None
         return {part: self.redactor.redact(trouble) for part, trouble in found.items() if trouble}
@@ -121,12 +123,7 @@ class Bot:
         turn, asking = await self.database.write_patiently(claim)
         if not turn:
             return
-        async with AsyncExitStack() as stack:
-            if turn.attempts > _SUSPECT_AFTER:
-                # Turns that were running at several crashes go one by one, so that only the culprit is given up.
-                await self.database.write(lambda c: turns.change(c, turn, attempts=turn.attempts - 1))
-                await stack.enter_async_context(self._suspects)
-                await self.database.write(lambda c: turns.change(c, turn, attempts=turn.attempts))
+        async with recovering(self, turn):
             run = self._runs[turn_id] = Run(self, turn, asking)
             try:
                 await run.finish()

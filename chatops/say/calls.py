@@ -131,6 +131,7 @@ class Calls:
 def _parse(arguments: str) -> dict[str, object] | None:
     try:
         value = json.loads(arguments.strip() or "{}", parse_constant=str)
+        json.dumps(value, ensure_ascii=False).encode()  # half a surrogate pair is valid JSON, but no text
     except (ValueError, RecursionError):
         return None
     return {} if value is None else value if isinstance(value, dict) else None

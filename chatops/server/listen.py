@@ -15,9 +15,9 @@ LARGEST_REQUEST = 2 << 20
 
 @asynccontextmanager
 async def listening(
-    routes: Iterable[web.AbstractRouteDef], host: str | None, port: int, *middlewares: Middleware
+    routes: Iterable[web.AbstractRouteDef], host: str | None, port: int, setting: str, *middlewares: Middleware
 ) -> AsyncIterator[str]:
-    """Gives the URL. No host means all interfaces."""
+    """Gives the URL. No host means all interfaces. `setting` is how a person chooses another address."""
     app = web.Application(client_max_size=LARGEST_REQUEST, middlewares=[*middlewares, _store_failures])
     app.add_routes(routes)
     runner = web.AppRunner(app, access_log=None, shutdown_timeout=2)
@@ -27,7 +27,7 @@ async def listening(
             await web.TCPSite(runner, host, port, backlog=2048).start()
         except OSError as error:
             reason = os.strerror(error.errno) if error.errno and error.errno > 0 else error.strerror
-            raise ChatopsError(f"Cannot listen on {host or ''}:{port} (HOST and PORT): {reason}.") from None
+            raise ChatopsError(f"Cannot listen on {host or ''}:{port} ({setting}): {reason}.") from None
         yield f"http://{host or '0.0.0.0'}:{runner.addresses[0][1]}"
     finally:
         await runner.cleanup()

@@ -39,8 +39,9 @@ async def work(settings: Settings, port: int | None = None) -> None:
             bot.attach(name)
         await bot.start()
         if port is not None:
-            routes = [*health_routes(bot), *_metrics_routes(bot)]
-            await stack.enter_async_context(listening(routes, settings.host or "127.0.0.1", port))
+            await stack.enter_async_context(
+                listening(_operator_routes(bot), settings.host or "127.0.0.1", port, "--port")
+            )
         await stack.enter_async_context(_running_turns(bot))
         log.info("Working for %s.", ", ".join(bot.adapters))
         await _until_told_to_end()
@@ -58,27 +59,27 @@ async def serving(settings: Settings) -> AsyncIterator[Bot]:
             "This host wipes its disk at each restart (DYNO is set), which would lose the memory, open approvals "
             "and the audit. Set DATABASE_URL to a Postgres database."
         )
+    if settings.hooks or settings.schedules:
+        from .. import triggers
+
+        triggers.check_triggers(settings)
+    port = 3000 if settings.port is None else settings.port
     # A Procfile host sets PORT, and reaches the process from outside.
     host = settings.host or ("127.0.0.1" if settings.port is None else None)
     async with open_bot(settings, progress=True) as bot:
         adapters = [bot.attach(name) for name in names]
         await bot.start()
-        routes = [*health_routes(bot), *(route for adapter in adapters for route in adapter.routes())]
-        async with _sole_server(bot), AsyncExitStack() as stack:
-            await stack.enter_async_context(_running_turns(bot))
-            stack.callback(asyncio.create_task(keep_house(bot)).cancel)
+        routes = [*_operator_routes(bot), *(route for adapter in adapters for route in adapter.routes())]
+        # The HTTP server outlasts the turns, so that API requests get their answers and probes theirs.
+        async with _sole_server(bot), AsyncExitStack() as http, _running_turns(bot), AsyncExitStack() as intake:
+            intake.callback(asyncio.create_task(keep_house(bot)).cancel)
             for adapter in adapters:
                 await adapter.listen()
-                stack.push_async_callback(adapter.stop_listening)
-            routes += _metrics_routes(bot)
+                intake.push_async_callback(adapter.stop_listening)
             if settings.hooks or settings.schedules:
-                from ..triggers import running_triggers
-
-                routes += await stack.enter_async_context(running_triggers(bot))
-            url = await stack.enter_async_context(
-                listening(routes, host, 3000 if settings.port is None else settings.port)
-            )
-            model = bot.profiles.all()[0].say.model.description
+                routes += await intake.enter_async_context(triggers.running_triggers(bot))
+            url = await http.enter_async_context(listening(routes, host, port, "HOST and PORT"))
+            model = bot.profiles.of("").say.model.description
             log.info("Serving %s at %s. Model: %s.", ", ".join(bot.adapters), url, model)
             yield bot
 
@@ -101,12 +102,12 @@ async def _until_told_to_end() -> None:
     log.info("Finishing the answers in flight.")
 
 
-def _metrics_routes(bot: Bot) -> Sequence[AbstractRouteDef]:
+def _operator_routes(bot: Bot) -> Sequence[AbstractRouteDef]:
     if not bot.settings.metrics_token:
-        return ()
+        return health_routes(bot)
     from .metrics import metrics_routes
 
-    return metrics_routes(bot)
+    return [*health_routes(bot), *metrics_routes(bot)]
 
 
 @asynccontextmanager
@@ -115,6 +116,7 @@ async def _running_turns(bot: Bot) -> AsyncIterator[None]:
     try:
         yield
     finally:
+        bot.ending = True
         await bot.queue.drain(_DRAIN_SECONDS)
 
 

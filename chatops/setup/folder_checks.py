@@ -17,13 +17,13 @@ from ..errors import ChatopsError
 from ..knowledge.folder import scan
 from ..knowledge.library import Knowledge
 from ..settings import Settings
-from ..tooling.folder import _load, _tool_files, _with_options
+from ..tooling.folder import load_file, tool_files, with_options
 from ..tooling.modules import FolderModules
 from ..tooling.tool import Tool
 from ..tooling.toolset import ToolSet, gather_tools
 from ..triggers import check_triggers
 from .finding import Check, Finding, counted, fault
-from .offline import needs_a_server, with_stand_in_secrets
+from .offline import with_stand_in_secrets
 
 
 class Folder:
@@ -37,14 +37,14 @@ class Folder:
 
     async def check_tools(self) -> Check:
         os.environ.update(self._settings.environment)
-        files, found, gaps = _tool_files(self._settings), list[Tool | ToolSet](), list[Finding]()
+        files, found, gaps = tool_files(self._settings), list[Tool | ToolSet](), list[Finding]()
         async with AsyncExitStack() as stack:
             modules = stack.enter_context(closing(FolderModules(self._settings.tools_dir)))
             for file in files:
                 try:
-                    for item in await asyncio.to_thread(list, _load(modules, file)):
+                    for item in await asyncio.to_thread(list, load_file(modules, file)):
                         if isinstance(item, ToolSet):
-                            if self._offline and needs_a_server(item):
+                            if self._offline and item.needs_server:
                                 gaps.append(Finding("note", f"{file}: Tools that a server lists were not checked."))
                                 continue
                             stack.push_async_callback(item.close)
@@ -55,7 +55,7 @@ class Folder:
                     gaps.append(fault(error))
             for gap in gaps:
                 yield gap
-            self._tools = _with_options(await gather_tools(found), self._settings)
+            self._tools = with_options(await gather_tools(found), self._settings)
         self._knows_all_tools = not gaps
         yield Finding("ok", f"{counted(len(self._tools), 'tool')} loaded from {self._settings.tools_dir}/.")
         for pattern in self._settings.tools:

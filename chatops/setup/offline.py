@@ -1,13 +1,11 @@
 """Lets `doctor --offline` do without the secrets and servers that a team's CI lacks."""
 
 import re
-from pathlib import Path
 from typing import get_args
 
 from pydantic import SecretStr
 
 from ..settings import Settings
-from ..tooling.toolset import ToolSet
 
 
 def with_stand_in_secrets(settings: Settings) -> Settings:
@@ -18,8 +16,3 @@ def with_stand_in_secrets(settings: Settings) -> Settings:
     keys = [entry.key_env for entry in settings.models.values() if entry.key_env]
     keys += re.findall(r"\$\{(\w+)\}", str([entry.headers for entry in settings.models.values()]))
     return settings.model_copy(update={**tokens, "environment": dict.fromkeys(keys, "-")})
-
-
-def needs_a_server(tools: ToolSet) -> bool:
-    """Every set does, but for an API whose description is a file."""
-    return not isinstance(getattr(tools, "_label", None), Path)

@@ -13,7 +13,7 @@ from ..model import open_model
 from ..model.choice import choose
 from ..model.contract import Completion, Model, Prompt
 from ..settings import Profile, Settings
-from ..store.database import StoreError, _parse, open_database
+from ..store.database import StoreError, open_database, parse_url
 from .finding import Check, Finding, fault
 from .offline import with_stand_in_secrets
 
@@ -27,7 +27,7 @@ _WEATHER: dict[str, object] = {
 
 async def check_database(settings: Settings, offline: bool) -> Check:
     address = settings.database_url.get_secret_value()
-    where = _parse(address).database
+    where = parse_url(address).database
     if offline:
         yield Finding("ok", "DATABASE_URL is well formed.")
         return

@@ -36,17 +36,17 @@ class Database:
         """Why the last write failed, until one succeeds."""
         self._engine = engine
         self._waiting: list[tuple[Work[Any], asyncio.Future[Any]]] = []
+        self._reads: set[asyncio.Task[Any]] = set()
         self._writer: asyncio.Task[None] | None = None
 
     async def prepare(self) -> None:
         await self.write(migrate)
 
     async def read(self, work: Work[T]) -> T:
-        try:
-            async with self._engine.connect() as connection:
-                return await connection.run_sync(work)
-        except DBAPIError as error:
-            raise StoreError(error) from None
+        # Cancelling a query half-way, as `stop` would, costs its connection.
+        self._reads.add(reading := asyncio.create_task(self._read(work)))
+        reading.add_done_callback(self._reads.discard)
+        return await asyncio.shield(reading)
 
     async def write(self, work: Work[T]) -> T:
         """Returns once it is committed, whole. It goes ahead even if the caller is cancelled."""
@@ -71,9 +71,15 @@ class Database:
             await self.read(lambda connection: connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)"))
 
     async def close(self) -> None:
-        if self._writer:
-            await self._writer
+        await asyncio.gather(*self._reads, *filter(None, [self._writer]), return_exceptions=True)
         await self._engine.dispose()
+
+    async def _read(self, work: Work[T]) -> T:
+        try:
+            async with self._engine.connect() as connection:
+                return await connection.run_sync(work)
+        except DBAPIError as error:
+            raise StoreError(error) from None
 
     async def _write_waiting(self) -> None:
         while self._waiting:
@@ -106,7 +112,7 @@ class Database:
 @asynccontextmanager
 async def open_database(address: str) -> AsyncIterator[Database]:
     """The database at that DATABASE_URL, created or migrated as needed."""
-    url = _parse(address)
+    url = parse_url(address)
     database = _postgres(url) if is_shared(address) else Database(url, _sqlite(url))
     try:
         await database.prepare()
@@ -117,10 +123,10 @@ async def open_database(address: str) -> AsyncIterator[Database]:
 
 def is_shared(address: str) -> bool:
     """Whether that DATABASE_URL is one that replicas can share."""
-    return _parse(address).get_backend_name() != "sqlite"
+    return parse_url(address).get_backend_name() != "sqlite"
 
 
-def _parse(address: str) -> URL:
+def parse_url(address: str) -> URL:
     try:
         url = make_url(address)
         url = url.set(drivername=_DRIVERS[url.get_backend_name()])

@@ -28,20 +28,20 @@ async def load_tools(settings: Settings) -> AsyncIterator[list[Tool]]:
     """The folder's tools, with the options of chatops.toml. Their sets stay open until the block ends."""
     for name, value in settings.environment.items():
         os.environ.setdefault(name, value)
-    if not (files := _tool_files(settings)):
-        yield _with_options([], settings)
+    if not (files := tool_files(settings)):
+        yield with_options([], settings)
         return
     async with AsyncExitStack() as stack:
         modules = FolderModules(settings.tools_dir)
         stack.callback(modules.close)
-        items = await asyncio.to_thread(lambda: [item for file in files for item in _load(modules, file)])
+        items = await asyncio.to_thread(lambda: [item for file in files for item in load_file(modules, file)])
         loop = await stack.enter_async_context(SideLoop())
         sets = {id(item): item for item in items if isinstance(item, ToolSet)}.values()
         stack.push_async_callback(_close, sets, loop)
         tools = [copy(tool) for tool in await loop.run(lambda: gather_tools(items))]
         for tool in tools:
             tool.loop = loop
-        yield _with_options(tools, settings)
+        yield with_options(tools, settings)
 
 
 async def _close(sets: Iterable[ToolSet], loop: SideLoop) -> None:
@@ -49,7 +49,7 @@ async def _close(sets: Iterable[ToolSet], loop: SideLoop) -> None:
         await asyncio.wait_for(asyncio.gather(*(loop.run(each.close) for each in sets)), _CLOSING_SECONDS)
 
 
-def _tool_files(settings: Settings) -> list[Path]:
+def tool_files(settings: Settings) -> list[Path]:
     folder = settings.tools_dir
     if not folder.is_dir() and folder == Settings.model_fields["tools_dir"].default:
         return []
@@ -61,7 +61,7 @@ def _tool_files(settings: Settings) -> list[Path]:
     return list({os.path.realpath(file): file for file in wanted}.values())
 
 
-def _load(modules: FolderModules, file: Path) -> Iterator[Tool | ToolSet]:
+def load_file(modules: FolderModules, file: Path) -> Iterator[Tool | ToolSet]:
     try:
         module = modules.load(file)
     except (Exception, SystemExit) as error:
@@ -101,7 +101,7 @@ def _explain(error: BaseException, file: Path) -> str:
     return f"{where}: {' '.join(reason.split()).rstrip('.')}."
 
 
-def _with_options(tools: list[Tool], settings: Settings) -> list[Tool]:
+def with_options(tools: list[Tool], settings: Settings) -> list[Tool]:
     """Where several patterns match, the later one wins."""
     for pattern, table in settings.tools.items():
         options = table.model_dump(exclude_none=True)

@@ -11,6 +11,8 @@ from .tool import Tool
 class ToolSet(ABC):
     origin = ""
     """The tool file that holds it, once loaded from one."""
+    needs_server = True
+    """Opening it asks a server for the tools."""
 
     @abstractmethod
     async def open(self) -> Sequence[Tool]:

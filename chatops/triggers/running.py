@@ -11,7 +11,6 @@ from aiohttp import web
 
 from ..engine.bot import Bot
 from ..store import alerts
-from .check import check_triggers
 from .hooks import HookSpeaker
 from .route import hook_route
 from .schedules import ScheduleSpeaker
@@ -26,7 +25,6 @@ _GRACE_SECONDS = 2
 async def running_triggers(bot: Bot) -> AsyncIterator[list[web.RouteDef]]:
     """Gives the routes to serve."""
     settings = bot.settings
-    check_triggers(settings)
     if settings.hooks and not settings.hook_token:
         log.warning("chatops.toml has hooks, but without CHATOPS_HOOK_TOKEN there is no /hooks/ route.")
     hooks = {name: HookSpeaker(bot, name, hook) for name, hook in settings.hooks.items()}

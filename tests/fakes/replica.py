@@ -15,5 +15,5 @@ async def replica():
         bot.attach("slack")
         await bot.start()
         await bot.queue.take_over(bot.adapters)
-        async with running_triggers(bot) as routes, listening(routes, "127.0.0.1", 0) as url:
+        async with running_triggers(bot) as routes, listening(routes, "127.0.0.1", 0, "PORT") as url:
             yield url

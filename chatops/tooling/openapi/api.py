@@ -67,6 +67,7 @@ class _Api(ToolSet):
         options: Options,
     ) -> None:
         self._uri = URL(spec.absolute().as_uri()) if isinstance(spec, Path) else spec
+        self.needs_server = not isinstance(spec, Path)
         self._label = spec if isinstance(spec, Path) else spec.with_user(None).with_query(None)
         self._base = base
         self._patterns = patterns
