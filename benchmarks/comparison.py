@@ -11,13 +11,15 @@ from chatops.knowledge import embedder
 from .report import table, verdict
 from .rig import ROOT, SERVE, serving
 from .scoring import OURS, goals, score
-from .simulators import Model, Slack, answer, ask, questions
+from .simulators import QUESTION, Model, Slack, answer, ask, questions
 
 WORDS = 150
 LOADS = {"lone": (3, 4.5, 1), "team": (30, 1, 10), "incident": (50, 0.04, 10), "cpu": (200, 0.05, 200)}
 """Questions, the seconds between them, and channels."""
 _PEERS, _NODE = ROOT / "benchmarks" / "peers", ROOT / "build" / "chat-sdk"
 _ECHOES, _EMBEDDINGS = f"{OURS}+echoes", f"{OURS}+embeddings"
+_REWORDED = "How do I undo a botched release?"
+"""Keywords alone do not settle this one, so it is searched by meaning too."""
 BOTS = {
     OURS: SERVE,
     "chat-sdk-edits": ("node", _NODE / "chat-sdk.mjs", "edits"),
@@ -59,14 +61,15 @@ async def compare(bots, loads):
 
 
 async def _measure(name, load):
+    question = _REWORDED if name == _EMBEDDINGS else QUESTION
     async with Model(answer(WORDS)) as model, Slack(limits=load != "cpu", echoes=name == _ECHOES) as slack:
         measured = questions(slack, *LOADS[load])
         warming = questions(slack, 20, 0.05, 20, first=len(measured)) if load == "cpu" else []
         async with serving(model, slack, BOTS[name], **_variables(name)) as bot:
             if warming:
-                await ask(slack, warming, WORDS)
+                await ask(slack, warming, WORDS, question=question)
             used = bot.cpu_ms()
-            answers = await ask(slack, measured, WORDS)
+            answers = await ask(slack, measured, WORDS, question=question)
             return score(answers, WORDS) | {
                 "refused": sum(why == "ratelimited" for _, why in slack.refused),
                 "cpu_ms": (bot.cpu_ms() - used) / len(answers),

@@ -1,9 +1,12 @@
 """What a turn costs through each interface: small, large, and a thousand at once."""
 
 import asyncio
+from contextlib import suppress
+from dataclasses import replace
 from statistics import median
 
 from tests.fakes.discord import FakeDiscord
+from tests.fakes.server import until
 from tests.fakes.teams import FakeTeams
 
 from .library import HARD_SHAPES, LENGTHS, by_length
@@ -60,14 +63,18 @@ async def long_answers():
 
 
 async def crowd():
+    async def release(model):
+        with suppress(AssertionError):  # the table says how many there were
+            await until(lambda: model.streaming == 1000, 60)
+        model.says.hold.set()
+
     rows = []
     for platform in (Slack(limits=False), Http()):
-        async with Model(answer(pace=0.1)) as model, platform:
-            load = questions(platform, 1000, 0.005, 1000)
-            async with serving(model, platform) as bot:
-                cpu, whole, took = await _cost(bot, platform, load, 150)
+        async with Model(replace(answer(), hold=asyncio.Event())) as model, platform:
+            load = questions(platform, 1000, 0.01, 1000)
+            async with serving(model, platform, CHATOPS_SILENCE_TIMEOUT="120") as bot:
+                (cpu, whole, took), _ = await asyncio.gather(_cost(bot, platform, load, 150), release(model))
                 row = {"interface": platform.name, "most at once": model.most_at_once, "whole": whole}
-                rows.append(
-                    row | {"slowest, s": max(took), "CPU per answer, ms": cpu, "resident, MB": bot.resident_mb()}
-                )
-    return table("1,000 answers of 15 s each, asked for within 5 s", rows)
+                row |= {"slowest, s": max(took), "CPU per answer, ms": cpu, "resident, MB": bot.resident_mb()}
+                rows.append(row)
+    return table("1,000 answers in flight", rows)

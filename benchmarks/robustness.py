@@ -1,6 +1,7 @@
 """The pacer under limits other than those it was told of, in virtual time, beside a timer per answer."""
 
 import asyncio
+import logging
 
 from tests.fakes.pacing import LOADS, PLATFORMS, Rules, Timers, fixed_window, run, token_bucket
 
@@ -38,6 +39,7 @@ def _row(condition, load, options):
 
 
 async def pacer():
+    logging.getLogger("chatops.delivery").setLevel(logging.ERROR)  # the table counts the 429s
     # In a thread, because each run has an event loop of its own.
     rows = [
         await asyncio.to_thread(_row, name, load, options) for name, loads, options in _CONDITIONS for load in loads

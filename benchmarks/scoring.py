@@ -26,7 +26,8 @@ def lags(asked, messages, words, deadline):
 def is_whole(messages, words, deadline=math.inf):
     """Whether every word stood there once, in order, at the deadline."""
     texts = [next((text for at, text in reversed(versions) if at <= deadline), "") for versions in messages]
-    return [int(number) for number in WORD.findall(" ".join(texts))] == list(range(words))
+    # Joined without a space, because a text with none is cut within a word.
+    return [int(number) for number in WORD.findall("".join(texts))] == list(range(words))
 
 
 def p95(values):

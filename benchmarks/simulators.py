@@ -33,7 +33,10 @@ def answer(words=150, shape="paragraphs", delay=DELAY, pace=PACE):
 
 
 class Model(FakeModel):
-    """Gives `says` to everybody. It keeps to the clock: a word that is sent late does not delay the next."""
+    """Gives `says` to everybody. It keeps to the clock: a word that is sent late does not delay the next.
+
+    `says.hold` keeps back the last word.
+    """
 
     def __init__(self, says):
         super().__init__()
@@ -47,6 +50,8 @@ class Model(FakeModel):
         del self.requests[:-1], self.headers[:-1]
         begins = time.monotonic() + says.delay
         for number, chunk in enumerate(says.text):
+            if says.hold and number == len(says.text) - 1:
+                await says.hold.wait()
             if (wait := begins + number * says.pace - time.monotonic()) > 0:
                 await asyncio.sleep(wait)
             await stream.write(delta(content=chunk))
@@ -111,12 +116,12 @@ def questions(platform, count, apart, channels, first=0):
     return made
 
 
-async def ask(platform, load, words, patience=PATIENCE):
+async def ask(platform, load, words, patience=PATIENCE, question=QUESTION):
     """Asks each question in a new thread, and waits for the last words. Gives (when it was asked, its messages)."""
 
     async def one(at, user, channel):
         await asyncio.sleep(at)
-        return time.monotonic(), await platform.say(QUESTION, user=user, channel=channel)
+        return time.monotonic(), await platform.say(question, user=user, channel=channel)
 
     def lacks_end(sent):
         return not any(word(words - 1) in shown.text for shown in platform.replies(sent))
