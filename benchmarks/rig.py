@@ -92,9 +92,7 @@ async def started(command, folder, model, **variables):
         if process.returncode is not None:
             raise SystemExit(f"{' '.join(map(str, command))} ended early:\n{log.read_text()[-2000:]}")
         if errors := [line for line in log.read_text().splitlines() if " ERROR chatops" in line]:
-            print(
-                f"**The next table is suspect:** chatops logged {len(errors)} errors. The first ends `{errors[0][-200:]}`\n"
-            )
+            print(f"**The next table is suspect:** chatops logged {len(errors)} errors: `…{errors[0][-200:]}`\n")
     finally:
         if process.returncode is None:
             process.kill()
