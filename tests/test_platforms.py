@@ -74,6 +74,24 @@ async def test_arguments_beyond_one_message_are_shown_in_full(team):
     assert effects() == [[" ".join(words)]] and team.platform.refused == []
 
 
+@everywhere
+@pytest.mark.parametrize("status", [400, 404])
+async def test_answers_and_cards_need_no_look_up(team, status):
+    chat = team.platform
+    reads = "users.list users.info conversations.list conversations.info conversations.replies conversations.history"
+    chat.no_look_ups, chat.errors = status, dict.fromkeys(reads.split(), "unknown_method")
+    team.model.script(Says(calls=[("open_ticket", {"title": "Disk"})]), "Opened.")
+    await team.start(TOOLS)
+    sent = await (chat.command("ask", question="open one") if chat.name == "discord" else chat.say("open one"))
+    card = await team.card(sent)
+    await team.rest()
+    await team.start()
+    await chat.press(card, "Approve")
+    await team.sees(sent, "Opened.")
+    await team.ask("and?", thread=sent)
+    assert "Hello there." in team.said(sent) and "Hello there." in team.said(await team.ask("hi", channel=None))
+
+
 @pytest.mark.parametrize("platform_name", ["teams"])
 @pytest.mark.parametrize("again", ["press", "submit"])
 async def test_a_press_that_comes_again_as_a_new_activity_opens_one_ticket(team, again):

@@ -93,7 +93,8 @@ def read_message(message: Json, channel: Json, bot: str) -> Incoming:
         thread = channel["id"]
     else:
         # A reply to an alert talks about that alert, as a thread under it would.
-        thread = (quoted or message)["id"]
+        # One to the bot goes on with what the bot was answering, should the engine not know that post yet.
+        thread = (to_us and cause_of(quoted)) or (quoted or message)["id"]
     to_others = message.get("mentions") or message.get("mention_roles") or message.get("mention_everyone")
     return Incoming(
         id=message["id"],

@@ -13,7 +13,7 @@ from chatops.delivery.budget import Budget
 from chatops.delivery.link import Json
 from chatops.delivery.paced import PacedAdapter
 from chatops.delivery.tasks import Tasks
-from chatops.delivery.writer import Gone
+from chatops.delivery.writer import Gone, RateLimited
 from chatops.download import download, same_origin
 from chatops.errors import ChatopsError
 from chatops.redaction import Redactor, secrets_of
@@ -122,6 +122,9 @@ class Slack(PacedAdapter):
 
     async def own_messages(self, place: Place, since: float) -> Sequence[str]:
         try:
+            return await self._threads.answers(place, since)
+        except RateLimited as limited:  # a crash can leave more threads to read than one minute allows
+            await asyncio.sleep(min(limited.retry_after or 60, 60))
             return await self._threads.answers(place, since)
         finally:
             await self.writer.working(place, False)  # the crash may have left the reaction too

@@ -8,7 +8,7 @@ from contextlib import suppress
 from functools import partial
 from typing import Any
 
-from ..adapter import Trail
+from ..adapter import Reply, Trail
 from ..conversation import Ending, Place
 from ..errors import ChatopsError
 from ..tooling.context import File
@@ -22,7 +22,7 @@ from .writer import CannotEdit, Gone, Limit, TooLong, Unconfirmed, WriteFailed, 
 log = logging.getLogger(__name__)
 
 
-class PacedReply:
+class PacedReply(Reply):
     """The draft says what to write and the courier when. This makes the write, and finds a way round a failed one."""
 
     def __init__(self, courier: Courier, writer: Writer, place: Place, trail: Trail) -> None:

@@ -38,6 +38,7 @@ class RestPlatform(Platform):
         self.latency, self.limits = latency, limits
         self.down = False  # answers 503 to everything
         self.revoked = False
+        self.no_look_ups = None  # the status that they all get, as behind a narrow proxy
         self.refused, self.pings, self.calls = [], [], []
         self._ahead, self._faults, self._windows = 0, [], defaultdict(deque)
 
@@ -94,6 +95,8 @@ class RestPlatform(Platform):
         if status := 503 if self.down else fault and (fault.status or (fault.retry_after and 429)):
             headers = {"Retry-After": str(fault.retry_after)} if fault and fault.retry_after else {}
             response = web.Response(status=status, text="Try again later", headers=headers)
+        elif self.no_look_ups and call.method == "GET" and not call.path.endswith(("@me", "/openid", "/keys")):
+            response = web.Response(status=self.no_look_ups, text="No such route")
         else:
             try:
                 response = self.respond(call, handler(call, **call.request.match_info))

@@ -46,7 +46,7 @@ async def test_a_mention_starts_a_conversation_that_replies_continue(discord, bo
     assert (heard.text, heard.to, heard.place.thread) == ("hello", "bot", sent.id)
     await bot.answer(heard.place, "Hi.")
     _, again = await bot.hear(f"ask <@{bob}>", thread=sent)
-    assert (again.reply_to, again.to) == (discord.replies(sent)[0].id, "bot")
+    assert (again.reply_to, again.to, again.place.thread) == (discord.replies(sent)[0].id, "bot", sent.id)
     assert bot.inbox.received == [heard, again]  # and not the bot's own
 
 
