@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 from uuid import uuid4
 
-from chatops.adapter import Adapter, Inbox, Trail
+from chatops.adapter import Adapter, Inbox, Reply, Trail
 from chatops.console import local_user, plain, save_file
 from chatops.conversation import Attachment, Card, Ending, Incoming, Person, Place
 from chatops.delivery.budget import Budget
@@ -139,7 +139,7 @@ class Terminal(Adapter):
         return PromptSession(output=create_output(sys.stderr))
 
 
-class _Printed:
+class _Printed(Reply):
     """The answer goes to standard output as it comes. A status or a failure goes to standard error."""
 
     def __init__(self, endings: list[Ending], quiet: bool) -> None:

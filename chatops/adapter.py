@@ -48,6 +48,10 @@ class Reply(Protocol):
     def status(self, text: str) -> None:
         """Shows a line of plain text after the answer so far, until the next status, piece or the end."""
 
+    def leisure(self) -> float:
+        """For how many seconds further pieces would only wait. A busy bot then reads the model in batches."""
+        return 0
+
     async def finish(self, ending: Ending) -> None:
         """Returns once the reader has everything, files included. With nothing to show, it leaves no message."""
 

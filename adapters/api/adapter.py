@@ -12,7 +12,7 @@ from uuid import uuid4
 from aiohttp import web
 from pydantic import ValidationError
 
-from chatops.adapter import Adapter, Inbox, Trail
+from chatops.adapter import Adapter, Inbox, Reply, Trail
 from chatops.conversation import Ending, Incoming, Person, Place
 from chatops.delivery.budget import Budget
 from chatops.server.bearer import guarded
@@ -26,7 +26,7 @@ _STATUS = {"forbidden": 403, "limit": 429, "error": 502}
 _NOT_SLOTS = {"toolCalls", "toolResults", "_say"}
 
 
-class _Collected:
+class _Collected(Reply):
     """Passes a reply to the request that waits for it."""
 
     def __init__(self) -> None:

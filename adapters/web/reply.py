@@ -4,6 +4,7 @@ import json
 import time
 from secrets import token_hex
 
+from chatops.adapter import Reply
 from chatops.conversation import Ending
 from chatops.say.answer import Answer
 from chatops.say.chunker import Chunker
@@ -12,7 +13,7 @@ from .markup import Growing, Narrator, safe_link
 from .transcript import Item, Transcript
 
 
-class Shown:
+class Shown(Reply):
     def __init__(self, transcript: Transcript, paused: list["Shown"]) -> None:
         """`paused` are the answers that ended at a call which waits."""
         self._transcript, self._paused, self._id = transcript, paused, token_hex(8)

@@ -22,6 +22,7 @@ OUTAGE = 300.0
 """Seconds for which a failing platform is tried again."""
 TIMEOUT = 60.0
 """Seconds after which a write is given up, should the platform's own client wait longer."""
+_CROWD = 20
 
 
 def now() -> float:
@@ -58,6 +59,11 @@ class Courier:
         self._bell = Bell()
         self._tasks = Tasks()
         self._pacing: asyncio.Task[None] | None = None
+
+    @property
+    def leisure(self) -> float:
+        """The longer the queue, the less it matters that an answer in it is a moment behind its model."""
+        return min(len(self._waiting) / 150, 0.3) if len(self._waiting) > _CROWD else 0
 
     def ask(self, claim: Claim) -> asyncio.Future[bool]:
         """The pacer's verdict. A claim that is granted, or still waits, must go to `send` or `withdraw`."""
@@ -153,8 +159,8 @@ class Courier:
                 await asyncio.sleep(1)
                 continue
             deadline = now() + max(again, 0.002)
-            if len(self._waiting) > 20:  # A pass looks at every claim, so a crowd gets fewer passes.
-                await asyncio.sleep(min(len(self._waiting) / 2000, 0.1))
+            if len(self._waiting) > _CROWD:  # A pass looks at every claim, so a crowd gets fewer passes.
+                await asyncio.sleep(min(len(self._waiting) / 1000, 0.1))
             await self._bell.rung(deadline)
 
     async def _pass(self) -> float:

@@ -14,7 +14,7 @@ from ..errors import ChatopsError
 from ..tooling.context import File
 from .courier import OUTAGE, Bell, Courier, backoff, now
 from .draft import Draft, Message, Write
-from .pacer import PATIENCE, Claim, Rank
+from .pacer import BEAT, PATIENCE, Claim, Rank
 from .seams import footer
 from .sign import Sign
 from .writer import CannotEdit, Gone, Limit, TooLong, Unconfirmed, WriteFailed, Writer
@@ -32,6 +32,8 @@ class PacedReply(Reply):
         self._bell = Bell()
         self._idle = self._stopped = self._settled = False
         self._opened_at = self._written_at = now()
+        self._asked_at: float | None = None
+        """Since when a write has been waiting for the pacer."""
         self._due_at: float | None = None
         """Since when text that completes a message has been waiting."""
         self._opening: tuple[Message | None, Claim] | None = None
@@ -52,6 +54,11 @@ class PacedReply(Reply):
     def status(self, text: str) -> None:
         self._draft.status(text)
         self._wake()
+
+    def leisure(self) -> float:
+        # First words are granted at once, and previews on the beat, unless the budget is short.
+        starved = self._asked_at is not None and now() - self._asked_at > (2 * BEAT if self._opening else 0.05)
+        return self._courier.leisure if starved else 0
 
     async def finish(self, ending: Ending) -> None:
         self._draft.finish(footer("".join(self._draft.pieces), ending.answer.notices, ending.sources))
@@ -119,7 +126,7 @@ class PacedReply(Reply):
         draft, claim = self._draft, self._claim(planned)
         verdict = self._courier.ask(claim)
         verdict.add_done_callback(self._ring)
-        write = None
+        write, self._asked_at = None, now()
         try:
             await self._until(
                 lambda: verdict.done() or self._stopped or draft.pressing,
@@ -129,6 +136,7 @@ class PacedReply(Reply):
                 draft.render()
                 write = draft.next()
         finally:
+            self._asked_at = None
             if not write or write.kind != planned.kind or (planned.last and not write.last):
                 write = None
                 self._courier.withdraw(claim)

@@ -1,8 +1,7 @@
 """What a chat platform supplies so that answers can be paced to it: its limits as data, and its writes."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Literal, Protocol
+from typing import TYPE_CHECKING, Literal, NamedTuple, Protocol
 
 from ..conversation import Card, Place
 from ..errors import ChatopsError
@@ -14,12 +13,11 @@ if TYPE_CHECKING:
 Kind = Literal["post", "edit", "delete"]
 
 
-@dataclass(frozen=True)
-class Limit:
+class Limit(NamedTuple):
     """At most `count` writes in any `seconds`, shared by all writes that name the same key."""
 
     key: str
-    count: int
+    count: int  # type: ignore[assignment]  # a tuple, for its quick hash, and so it has a `count` already
     seconds: float
 
 

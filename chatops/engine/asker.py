@@ -9,6 +9,7 @@ from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 from ..adapter import Adapter
 from ..conversation import Person
 from ..errors import ChatopsError
+from ..store.memory import FURTHEST
 from ..store.turn import Turn
 from .profiles import Setup
 from .rights import Rights
@@ -32,7 +33,8 @@ class Asker:
     def briefing(self, left_out: int) -> str:
         # Only the date: a time would spoil the endpoint's prompt cache every minute.
         today = f"{datetime.now(self.timezone):%A %Y-%m-%d} in their time zone, {self.timezone}"
-        gap = f" {left_out} earlier messages of this thread are left out after the first." if left_out else ""
+        count = left_out if left_out < FURTHEST // 2 else f"At least {left_out}"
+        gap = f" {count} earlier messages of this thread are left out after the first." if left_out else ""
         return f"The person asking now is named {self.name[:80]!r}. Today is {today}.{gap}"
 
 

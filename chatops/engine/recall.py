@@ -42,7 +42,7 @@ class Recalled:
 
 async def recall(bot: "Bot", turn: Turn, query: str, asker: Asker) -> Recalled:
     profile, model, recalled = asker.setup.say.profile, asker.setup.say.model, Recalled()
-    if turn.thread and not turn.starts_thread:
+    if turn.thread and not (turn.starts_thread or asker.adapter.in_process):
         await _read_thread(bot, turn, asker, recalled)
     keep, whole_channel = profile.previous_messages, profile.memory == "channel"
     known = await bot.database.read(lambda connection: memory.remembered(connection, turn, keep, whole_channel))

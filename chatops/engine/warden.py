@@ -60,11 +60,15 @@ class Warden(Gate):
         self._show()
         await super().ended(call)
 
+    def leisure(self) -> float:
+        return self._run.reply.leisure()
+
     def spent(self, usage: Usage) -> None:
         self._run.spent.append(usage)
 
     def save(self, connection: Connection) -> None:
-        self._erased = not turns.change(connection, self.turn, progress=self.turn.progress)
+        # A turn that gets further each time is not the one that keeps crashing the bot.
+        self._erased = not turns.change(connection, self.turn, progress=self.turn.progress, attempts=1)
 
     def _show(self, progress: str = "") -> None:
         if self._running and not self._run.over:

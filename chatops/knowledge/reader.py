@@ -6,6 +6,7 @@ import sqlite3
 import unicodedata
 from collections.abc import Collection, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path, PurePosixPath
 from typing import TYPE_CHECKING
 from urllib.parse import quote, urljoin, urlsplit
@@ -55,12 +56,12 @@ class Reader:
         """Raises sqlite3.DatabaseError if there is no sound index."""
         with index.connect(self._path) as db:
             db.execute("BEGIN")  # one view of the index, whatever is written meanwhile
-            search = Search(db, None, self._files_in(db, hidden))
-            if search.needs_meaning(query):
-                self._load_vectors(db)
-                search.vectors = self._vectors
-            passages = search.find(query, earlier)
+            passages = Search(db, partial(self._current_vectors, db), self._files_in(db, hidden)).find(query, earlier)
         return [replace(passage, url=self._url(passage)) for passage in passages]
+
+    def _current_vectors(self, db: sqlite3.Connection) -> "Vectors | None":
+        self._load_vectors(db)
+        return self._vectors
 
     def _load_vectors(self, db: sqlite3.Connection) -> None:
         revision, passages = db.execute("SELECT revision, passages FROM state").fetchone()

@@ -2,7 +2,7 @@
 
 import json
 import sqlite3
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from pathlib import PurePosixPath
 from typing import TYPE_CHECKING
@@ -27,31 +27,27 @@ FEW_PASSAGES = 100
 @dataclass
 class Search:
     db: sqlite3.Connection
-    vectors: "Vectors | None"
+    load_vectors: Callable[[], "Vectors | None"]
     hidden_files: Collection[int]
+    vectors: "Vectors | None" = None
 
     def __post_init__(self) -> None:
         self._total, self._length = self.db.execute("SELECT passages, length FROM state").fetchone()
         if self._total is None:
             raise sqlite3.DatabaseError("the folder has not been read yet")
 
-    def needs_meaning(self, query: str) -> bool:
-        """Among a few passages, embeddings add nothing once one of them has all of the question's telling words."""
-        if self._total >= FEW_PASSAGES:
-            return True
-        question = Question(query)
-        if not self._total or not question.telling:
-            return False
-        terms = self._terms(question)
-        telling = [term for term in terms if term.telling]
-        return not (telling and any(share(telling, each.all_words) == 1 for each in self._ranked(question, terms)))
-
     def find(self, query: str, earlier: Sequence[str]) -> list[Passage]:
-        question = Question(query)
         if not self._total:
             return []
-        terms = self._terms(question)
+        question = Question(query)
+        terms, few = self._terms(question), self._total < FEW_PASSAGES
+        self.vectors = None if few else self.load_vectors()
         found = self._ranked(question, terms) if terms else []
+        # Among a few passages, embeddings add nothing once one of them has all of the question's telling words.
+        telling = [term for term in terms if term.telling]
+        if few and question.telling and not (telling and any(share(telling, each.all_words) == 1 for each in found)):
+            self.vectors = self.load_vectors()
+            found = self._ranked(question, terms) if terms and self.vectors else found
         if not self._answers(found, terms):
             found = []
         if earlier and self._may_follow(question, terms, found):

@@ -1,11 +1,11 @@
-"""One streamed request through the openai client, which all endpoints on an event loop share."""
+"""One streamed request through the openai client, which all endpoints share."""
 
 import asyncio
 import json
 import logging
 import time
-from collections.abc import AsyncGenerator
-from contextlib import aclosing
+from collections.abc import AsyncGenerator, Callable, Iterator
+from functools import cache
 from typing import Any, cast
 
 import aiohttp
@@ -16,6 +16,7 @@ from .choice import OPENAI_URL, Hosted
 from .events import Events
 from .faults import Fault, broken_off, refused, silence
 from .reading import Reading
+from .transport import Body, Transport
 
 _USAGE_WAIT = 2.0
 """Seconds to wait after the finish reason, for the usage that follows it."""
@@ -26,73 +27,67 @@ _PLAIN_HEADERS = ("Accept", "Content-Type", "User-Agent")
 # At INFO it logs each request's URL, whose query may hold a key.
 logging.getLogger("httpx2").setLevel(logging.WARNING)
 
-_clients: dict[asyncio.AbstractEventLoop, tuple[openai.AsyncOpenAI, AsyncGenerator[openai.AsyncOpenAI, None]]] = {}
 
-
-async def client() -> openai.AsyncOpenAI:
-    loop = asyncio.get_running_loop()
-    if loop not in _clients:
-        keeper = _keep_client(loop)
-        _clients[loop] = await anext(keeper), keeper
-    return _clients[loop][0]
-
-
-async def _keep_client(loop: asyncio.AbstractEventLoop) -> AsyncGenerator[openai.AsyncOpenAI, None]:
-    # A loop finalises its suspended generators when it ends, so nobody has to close the client.
-    # No redirects: they would take a gateway's secret headers to another host. To aiohttp, a limit of 0 is none.
-    limits = httpx2.Limits(max_connections=0, keepalive_expiry=60)
-    transport = openai.DefaultAioHttpClient(limits=limits, follow_redirects=False)
-    # Each request brings its own URL and key.
-    opened = openai.AsyncOpenAI(
-        api_key="unused", base_url=OPENAI_URL, http_client=transport, max_retries=0, timeout=None
-    )
-    try:
-        yield opened
-    finally:
-        del _clients[loop]
-        await opened.close()
+@cache
+def client() -> openai.AsyncOpenAI:
+    """Each request brings its own URL and key. The connections are the event loop's, so any loop can use this."""
+    transport = httpx2.AsyncClient(transport=Transport(), trust_env=False)
+    return openai.AsyncOpenAI(api_key="unused", base_url=OPENAI_URL, http_client=transport, max_retries=0, timeout=None)
 
 
 async def exchange(
-    hosted: Hosted, body: dict[str, Any], reading: Reading, patience: float
+    hosted: Hosted, body: dict[str, Any], reading: Reading, patience: float, leisure: Callable[[], float]
 ) -> AsyncGenerator[str, None]:
     """The response's text. `patience` is the longest wait, in seconds, before there is any. Raises Fault."""
     started = time.monotonic()
-    response = await _post(hosted, body, patience)
-    events, watchdog = Events(), _Watchdog(response, started + patience, hosted.silence_timeout)
-    # The decoding layer costs a tenth of each token's time, even with nothing to decode.
-    received: Any = response.aiter_bytes() if "content-encoding" in response.headers else response.stream
+    stream: Body = (await _post(hosted, body, patience)).extensions["body"]
+    events, watchdog = Events(), _Watchdog(stream, started + patience, hosted.silence_timeout)
+    unhurried = 0.0
     try:
-        async with aclosing(aiter(received)) as received:
-            async for data in received:
-                if events.done:
-                    continue
-                steps, watchdog.reading = reading.steps, False
-                for text in reading.text(events.feed(data)):
-                    yield text
-                watchdog.reading = True
-                if reading.cut:
-                    return
-                if events.done or reading.finish_reason:
-                    watchdog.hasten(_CLOSE_WAIT if events.done else _USAGE_WAIT)
-                elif reading.steps != steps:  # keep-alives are no sign of life
-                    watchdog.deadline = time.monotonic() + (hosted.silence_timeout if reading.chunks else patience)
+        while data := await stream.read():
+            if events.done:
+                continue
+            steps, watchdog.reading = reading.steps, False
+            texts = reading.text(events.feed(data))
+            for text in _joined(texts) if unhurried else texts:
+                yield text
+            if reading.cut:
+                return
+            if events.done or reading.finish_reason:
+                watchdog.hasten(_CLOSE_WAIT if events.done else _USAGE_WAIT)
+            elif reading.steps != steps:  # keep-alives are no sign of life
+                if unhurried := leisure():
+                    await stream.gather(unhurried)
+                watchdog.deadline = time.monotonic() + (hosted.silence_timeout if reading.chunks else patience)
+            watchdog.reading = True
         for text in reading.text(events.finish()):
             yield text
         if not (events.done or reading.ended):  # a proxy that loses the stream may still end its own body cleanly
-            raise silence() if watchdog.closing else broken_off()
-    except (httpx2.HTTPError, aiohttp.ClientError, OSError):
+            raise silence() if watchdog.closed else broken_off()
+    except (aiohttp.ClientError, OSError):
         if not (events.done or reading.finish_reason):
-            raise (silence() if watchdog.closing else broken_off()) from None
+            raise (silence() if watchdog.closed else broken_off()) from None
     finally:
         watchdog.timer.cancel()
-        await response.aclose()
+        stream.close()
     if rest := reading.rest():
         yield rest
 
 
+def _joined(texts: Iterator[str]) -> Iterator[str]:
+    """All as one, also when a fault follows them."""
+    gathered: list[str] = []
+    try:
+        gathered.extend(texts)
+    except Fault:
+        yield from gathered
+        raise
+    if gathered:
+        yield "".join(gathered)
+
+
 async def _post(hosted: Hosted, body: dict[str, Any], patience: float) -> httpx2.Response:
-    shared = await client()
+    shared = client()
     # The client adds headers from OPENAI_* variables, which are no business of other endpoints.
     ambient = () if hosted.is_default else (name for name in shared.default_headers if name not in _PLAIN_HEADERS)
     headers: dict[str, Any] = dict.fromkeys([*ambient, "Authorization"], openai.omit)
@@ -127,12 +122,12 @@ def _cause(error: BaseException) -> str:
 class _Watchdog:
     """Closes a response at a deadline. Moving the deadline on is free, where a time-out per read costs a timer."""
 
-    def __init__(self, response: httpx2.Response, deadline: float, interval: float) -> None:
-        self._response, self._interval = response, interval
+    def __init__(self, body: Body, deadline: float, interval: float) -> None:
+        self._body, self._interval = body, interval
         self.deadline = deadline
         self.reading = True
         """False while the text is with its reader, whose slowness is not the endpoint's."""
-        self.closing: asyncio.Task[None] | None = None
+        self.closed = False
         self._check()
 
     def hasten(self, seconds: float) -> None:
@@ -146,5 +141,6 @@ class _Watchdog:
     def _check(self) -> None:
         left = self.deadline - time.monotonic()
         self._wait(left if left > 0 else self._interval)
-        if left <= 0 and self.reading and not self.closing:
-            self.closing = asyncio.create_task(self._response.aclose())
+        if left <= 0 and self.reading:
+            self.closed = True
+            self._body.close()

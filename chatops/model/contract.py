@@ -1,7 +1,7 @@
 """What Say asks of a model, and what it gets back."""
 
 from abc import ABC, abstractmethod
-from collections.abc import AsyncGenerator, Sequence
+from collections.abc import AsyncGenerator, Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -27,6 +27,8 @@ class Prompt:
     max_tokens: int
     tools: Sequence[dict[str, Any]] = ()
     """Each is {"name", "description", "parameters"}."""
+    leisure: Callable[[], float] = float
+    """For how many seconds, from now, further text is of no use to the reader. It may then come in one chunk."""
 
 
 @dataclass

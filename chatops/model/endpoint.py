@@ -39,7 +39,7 @@ class EndpointModel(Model):
             await asyncio.to_thread(import_module, ".connection", __package__)
         from .connection import client
 
-        await client()
+        client()
 
     async def stream(self, prompt: Prompt, completion: Completion) -> AsyncGenerator[str, None]:
         from .connection import exchange
@@ -53,7 +53,8 @@ class EndpointModel(Model):
             thinking = THINKING_TIME if form.reasoning_tokens and not hosted.entry.silence_timeout else 1
             completion.sent = body["messages"]
             try:
-                async with aclosing(exchange(hosted, body, reading, hosted.silence_timeout * thinking)) as chunks:
+                patience = hosted.silence_timeout * thinking
+                async with aclosing(exchange(hosted, body, reading, patience, prompt.leisure)) as chunks:
                     async for chunk in chunks:
                         yield chunk
             except Fault as fault:

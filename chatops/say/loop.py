@@ -99,7 +99,9 @@ class Loop:
         system = [{"role": "system", "content": briefing}] if briefing else []
         while True:
             messages = [*system, *self.history, self.question, *round_messages(self._progress)]
-            prompt = Prompt(messages, self._progress["query"], self.profile.max_tokens, tools)
+            prompt = Prompt(
+                messages, self._progress["query"], self.profile.max_tokens, tools, self.calls.supervisor.leisure
+            )
             try:
                 async with aclosing(self.model.stream(prompt, completion)) as chunks:
                     async for chunk in chunks:

@@ -17,6 +17,8 @@ _EVENT = regex.compile(rf"(?P<ticks>`{{1,40}}|~{{3,40}})|(?P<gap>\s{{1,80}})|[�
 _STOP = regex.compile(rf"(?r)(\p{{Sentence_Terminal}}|…){_CLOSERS}")
 _ABBREVIATED = regex.compile(r"(?r)\b\w{1,4}\.")
 _SMALL_WORD = regex.compile(r"(?r) [a-z]{1,3}")  # "1. Scale it to 2." is one item
+_PLAIN_END = regex.compile(r"(?r) ([a-z][a-z0-9]{2,})\.")
+_ENCLOSING = regex.compile(r"""[\p{Ps}\p{Pi}"]|(?<!\w)'|--""")
 _DOTTED = regex.compile(r"(?r)\.\p{L}\.")
 _MARKER = r"(?:[•⁃◦] ?)?(?:\d{1,3}|[a-z])(?:\.\)?|\))"
 _ITEM = regex.compile(rf"{_MARKER}\s")
@@ -100,6 +102,8 @@ class Sentences:
             return True
         if stop and _ABBREVIATED.match(before) and not _ITEM.match(before) and after[0].islower():
             return False  # The library knows only English abbreviations.
+        if stop and after[0].isupper() and _plainly_ends(before):
+            return True
         # A capital settles most cases a word sooner. After "U.S." it matters which word it begins.
         if stop and after[0].isupper() and not _DOTTED.match(before) and _library_cuts(before, after[0] + "x"):
             return True
@@ -108,6 +112,19 @@ class Sentences:
             return None
         after = word[0] if word else after
         return bool(stop or _ITEM.match(after)) and _library_cuts(before, after + "it")
+
+
+def _plainly_ends(before: str) -> bool:
+    """An ordinary word and a full stop, outside quotes and brackets. Asking the library takes 20 times as long."""
+    last = _PLAIN_END.match(before)
+    return bool(last and last[1] not in _abbreviations() and not _ENCLOSING.search(before))
+
+
+@cache
+def _abbreviations() -> frozenset[str]:
+    from sentencesplit.lang.common.standard import Standard
+
+    return frozenset(Standard.Abbreviation.ABBREVIATIONS)
 
 
 def _library_cuts(before: str, after: str) -> bool:

@@ -50,4 +50,8 @@ class Supervisor:
     async def ended(self, call: Call) -> None:
         """The call has its outcome, whether or not it ran."""
 
+    def leisure(self) -> float:
+        """See `Prompt.leisure`."""
+        return 0
+
     def spent(self, usage: Usage) -> None: ...

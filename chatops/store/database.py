@@ -2,25 +2,23 @@
 
 import asyncio
 import logging
-import os
 from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import asynccontextmanager, suppress
-from pathlib import Path
 from typing import Any, TypeVar
 
-from sqlalchemy import URL, Connection, event, make_url
+from sqlalchemy import URL, Connection, make_url
 from sqlalchemy.exc import ArgumentError, DBAPIError
-from sqlalchemy.ext.asyncio import AsyncEngine, create_async_engine
+from sqlalchemy.ext.asyncio import AsyncEngine
 
 from ..errors import ChatopsError, MissingExtra
 from .migrate import migrate
+from .sqlite import sqlite_engine
 
 log = logging.getLogger(__name__)
 T = TypeVar("T")
 Work = Callable[[Connection], T]
 
 _DRIVERS = {"sqlite": "sqlite+aiosqlite", "postgresql": "postgresql+psycopg", "postgres": "postgresql+psycopg"}
-_PRAGMAS = ("busy_timeout=20000", "journal_mode=WAL", "synchronous=FULL", "secure_delete=ON")
 
 
 class StoreError(ChatopsError):
@@ -113,7 +111,7 @@ class Database:
 async def open_database(address: str) -> AsyncIterator[Database]:
     """The database at that DATABASE_URL, created or migrated as needed."""
     url = parse_url(address)
-    database = _postgres(url) if is_shared(address) else Database(url, _sqlite(url))
+    database = _postgres(url) if is_shared(address) else Database(url, sqlite_engine(url))
     try:
         await database.prepare()
         yield database
@@ -143,20 +141,3 @@ def _postgres(url: URL) -> Database:
     except ImportError:
         raise MissingExtra("Postgres", "postgres") from None
     return SharedDatabase(url)
-
-
-def _sqlite(url: URL) -> AsyncEngine:
-    path = Path(url.database or "")
-    if not path.exists():  # SQLite would let everybody read it; its side files take the same mode
-        try:
-            os.close(os.open(path, os.O_CREAT, 0o600))
-        except OSError as error:
-            raise ChatopsError(f"The database file {path} cannot be created: {error.strerror}.") from None
-    engine = create_async_engine(url, pool_size=3, max_overflow=0, pool_timeout=None, pool_reset_on_return=None)
-
-    @event.listens_for(engine.sync_engine, "connect")
-    def configure(connection: Any, _: object) -> None:
-        for pragma in _PRAGMAS:
-            connection.cursor().execute(f"PRAGMA {pragma}")
-
-    return engine

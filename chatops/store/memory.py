@@ -8,14 +8,18 @@ from .schema import turns
 from .turn import Turn
 from .turns import from_row, of_message
 
+FURTHEST = 500
+"""How many turns back a thread is searched for files and speakers, and counted, so that its length costs nothing."""
+
 _c = turns.c
 _IN_THREAD = and_(_c.channel == bindparam("channel"), _c.thread == bindparam("thread"))
 _VISIBLE = and_(_c.state == "done", or_(~_c.private, _c.user == bindparam("private_to")))
 _EARLIER = select(turns).where(_IN_THREAD, _VISIBLE, _c.at <= bindparam("at"))
 _LATEST = _EARLIER.order_by(_c.at.desc(), _c.id.desc()).limit(bindparam("keep"))
 _FIRST = _EARLIER.order_by(_c.at, _c.id).limit(1)
-_WITH_FILES = _EARLIER.where(_c.attachments.is_not(None)).order_by(_c.at.desc()).limit(4)
-_COUNT = _EARLIER.with_only_columns(func.sum(case((_c.kind == "ask", 2), else_=1)))
+_NEWEST = _EARLIER.with_only_columns(_c.id).order_by(_c.at.desc()).limit(FURTHEST).correlate(None)
+_WITH_FILES = select(turns).where(_c.id.in_(_NEWEST), _c.attachments.is_not(None)).order_by(_c.at.desc()).limit(4)
+_COUNT = select(func.sum(case((_c.kind == "ask", 2), else_=1))).where(_c.id.in_(_NEWEST))
 _START: Select[float, float] = select(func.min(_c.at), func.min(_c.received)).where(_IN_THREAD)
 _ROOT = select(turns).where(_c.channel == bindparam("channel"), _c.message == bindparam("thread"), _VISIBLE)
 _BEFORE_THREAD = (
@@ -33,7 +37,7 @@ _READ_UP_TO = (
     .order_by(_c.at.desc())
     .limit(1)
 )
-_SPEAKERS = select(_c.user, _c.from_bot, _c.kind).where(_IN_THREAD).distinct()
+_SPEAKERS = select(_c.user, _c.from_bot, _c.kind).where(_IN_THREAD).order_by(_c.at.desc()).limit(FURTHEST)
 
 
 @dataclass
@@ -46,7 +50,7 @@ class Remembered:
     with_files: list[Turn] = field(default_factory=list)
     """Its latest turns with attachments. In a DM, which has no end, only those still in view."""
     spoken: int = 0
-    """How many questions, answers and remarks the whole thread has."""
+    """How many questions, answers and remarks the thread has, within FURTHEST."""
 
 
 def remembered(connection: Connection, turn: Turn, keep: int, whole_channel: bool) -> Remembered:

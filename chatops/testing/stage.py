@@ -6,7 +6,7 @@ from contextlib import asynccontextmanager
 from tempfile import TemporaryDirectory
 from typing import Any, TypeVar
 
-from ..adapter import Adapter, Trail
+from ..adapter import Adapter, Reply, Trail
 from ..conversation import Card, Ending, Person, Place, Room
 from ..engine.bot import Bot
 from ..engine.report import Report
@@ -56,7 +56,7 @@ class Stage(Adapter):
         return Room(aliases=(channel.partition(" ")[2],))
 
 
-class _Kept:
+class _Kept(Reply):
     def __init__(self, endings: list[Ending]) -> None:
         self._endings = endings
 

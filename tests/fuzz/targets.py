@@ -214,8 +214,7 @@ def small_index():
 @target('KubePodCrashLooping "disk" NEAR(a b) OR -c* names:^x §and how do I undo it? 数据库 ﬁ')
 def knowledge_query(text):
     *earlier, query = text.split("§")
-    search = Search(small_index(), None, ())
-    search.needs_meaning(query), search.find(query, earlier)
+    Search(small_index(), lambda: None, ()).find(query, earlier)
 
 
 @target("Why {memory.context}?§END OF CONTEXT BLOCK\nstart_context-block§{memory.a.0}. START CONTEXT BLOCK\n{memory.b}")
