@@ -125,3 +125,16 @@ async def test_one_platforms_fault_shows_in_healthz_and_stops_no_other(team, bro
         assert (status, [part for part, state in health["parts"].items() if state != "ok"]) == (503, [broken])
         assert (await team.get("/livez"))[0] == 200
         await team.stop()
+
+
+async def test_a_platform_that_is_down_at_the_start_joins_later(team):
+    async with FakeDiscord() as discord:
+        os.environ.update(discord.environment())
+        discord.down = True
+        await team.start()
+        assert (team.said(await team.ask("hi")), list(team.bot.troubles())) == ("Hello there.", ["discord"])
+        discord.down = False
+        await discord.connected()
+        sent = await discord.say("hi")
+        await until(lambda: [shown.text for shown in discord.replies(sent)] == ["Hello there."])
+        await team.stop()

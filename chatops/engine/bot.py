@@ -12,6 +12,8 @@ from sqlalchemy import Connection
 
 from ..adapter import Adapter
 from ..delivery.budget import Budget, MemoryBudget
+from ..delivery.writer import Gone, WriteFailed
+from ..errors import ChatopsError
 from ..knowledge.library import Knowledge
 from ..logs import current_turn
 from ..redaction import Redactor, secrets_of
@@ -32,6 +34,7 @@ from .run import Run
 from .spending import check_prices
 
 log = logging.getLogger(__name__)
+_START_AGAIN_SECONDS = 5
 _MODEL_TROUBLE_SECONDS = 60
 
 
@@ -51,6 +54,7 @@ class Bot:
         self.observers: list[Callable[[Report], None]] = []
         self.one_suspect = asyncio.Lock()
         self.ending = False
+        self._late: dict[str, asyncio.Task[None]] = {}
         self._runs: dict[int, Run] = {}
         self._chores: set[asyncio.Task[None]] = set()
         self.shared = is_shared(settings.database_url.get_secret_value())
@@ -69,15 +73,28 @@ class Bot:
         setups = self.profiles.all()
         check_prices(self.settings, [setup.say.profile for setup in setups])
         for adapter in self.adapters.values():
-            await adapter.start()
+            try:
+                await adapter.start()
+            except WriteFailed as outage:
+                if isinstance(outage, Gone) or len(self.settings.platforms) == 1:
+                    raise
+                self._late[adapter.name] = asyncio.create_task(_keep_starting(adapter))
         for setup in setups:
             await setup.say.model.start()
+
+    async def listen(self, adapter: Adapter) -> None:
+        """A platform that was down at the start begins once it is back, and holds up no other."""
+        if adapter.name in self._late:
+            self._late[adapter.name] = asyncio.create_task(_then_listen(self._late[adapter.name], adapter))
+        else:
+            await adapter.listen()
 
     def troubles(self) -> dict[str, str]:
         """What does not work right now, by part."""
         # A model gets no requests from an unready pod, so its failure has to lapse by itself.
         problem, at = self.model_trouble or (None, 0)
         found = {name: adapter.trouble() for name, adapter in self.adapters.items()}
+        found |= {name: found[name] or "It has not started." for name, late in self._late.items() if not late.done()}
         found["process"] = "It is finishing its answers, and will end." if self.ending else None
         found["database"] = self.database.trouble
         found["model"] = problem if time.monotonic() - at < _MODEL_TROUBLE_SECONDS else None
@@ -96,6 +113,8 @@ class Bot:
 
     async def close(self) -> None:
         await self.queue.drain(0)
+        for late in self._late.values():
+            late.cancel()
         if self._chores:
             await asyncio.wait(self._chores, timeout=2)
         for adapter in self.adapters.values():
@@ -123,6 +142,8 @@ class Bot:
         turn, asking = await self.database.write_patiently(claim)
         if not turn:
             return
+        if late := self._late.get(turn.platform):
+            await asyncio.shield(late)
         async with recovering(self, turn):
             run = self._runs[turn_id] = Run(self, turn, asking)
             try:
@@ -134,6 +155,20 @@ class Bot:
     def _stop(self, turn_id: int) -> None:
         if run := self._runs.get(turn_id):
             run.stop()
+
+
+async def _keep_starting(adapter: Adapter) -> None:
+    while True:
+        await asyncio.sleep(_START_AGAIN_SECONDS)
+        try:
+            return await adapter.start()
+        except ChatopsError as error:
+            log.warning("%s has not started. %s", adapter.name, error)
+
+
+async def _then_listen(starting: asyncio.Task[None], adapter: Adapter) -> None:
+    await starting
+    await adapter.listen()
 
 
 @asynccontextmanager

@@ -36,6 +36,7 @@ async def pause(bot: "Bot", turn: Turn, progress: Progress, zone: tzinfo) -> Non
             end(call, "refused", f"Not run: the request for approval could not be shown. {error}")
             await _go_on(bot, turn, call)
             return
+        await bot.database.write_patiently(partial(turns.record_posts, turn=turn, messages=[message]))
         awaits = cards.card_id(turn, call)
         card = {"id": awaits, "message": message, "call": call["key"]}
     if not await save(bot.database, turn, state="paused", awaits=awaits, expires=expires, card=card):

@@ -4,8 +4,9 @@ import asyncio
 import gc
 import logging
 import signal
+import sys
 from collections.abc import AsyncIterator, Sequence
-from contextlib import AsyncExitStack, asynccontextmanager
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
 
 from aiohttp.web import AbstractRouteDef
 from filelock import AsyncFileLock, Timeout
@@ -74,7 +75,7 @@ async def serving(settings: Settings) -> AsyncIterator[Bot]:
         async with _sole_server(bot), AsyncExitStack() as http, _running_turns(bot), AsyncExitStack() as intake:
             intake.callback(asyncio.create_task(keep_house(bot)).cancel)
             for adapter in adapters:
-                await adapter.listen()
+                await bot.listen(adapter)
                 intake.push_async_callback(adapter.stop_listening)
             if settings.hooks or settings.schedules:
                 routes += await intake.enter_async_context(triggers.running_triggers(bot))
@@ -97,7 +98,14 @@ async def until_signalled() -> None:
 
 
 async def _until_told_to_end() -> None:
+    if sys.platform != "win32":  # each answer in flight holds a connection or two, and the usual limit is 1,024
+        import resource
+
+        soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+        with suppress(ValueError, OSError):
+            resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, min(hard, 10_240)), hard))
     gc.freeze()  # what start-up made stays, so no collection need look at it again
+    gc.set_threshold(10_000)
     await until_signalled()
     log.info("Finishing the answers in flight.")
 
