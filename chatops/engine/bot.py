@@ -5,6 +5,7 @@ import logging
 import time
 from collections.abc import AsyncIterator, Callable, Coroutine, Sequence
 from contextlib import asynccontextmanager, suppress
+from functools import partial
 from importlib.metadata import entry_points
 from typing import Any, cast
 
@@ -111,10 +112,14 @@ class Bot:
         self._chores.add(task := asyncio.create_task(chore))
         task.add_done_callback(self._chores.discard)
 
-    async def close(self) -> None:
-        await self.queue.drain(0)
-        for late in self._late.values():
+    async def drain(self, seconds: float) -> None:
+        self.ending = True
+        for late in self._late.values():  # and with it the turns that wait for its platform
             late.cancel()
+        await self.queue.drain(seconds)
+
+    async def close(self) -> None:
+        await self.drain(0)
         if self._chores:
             await asyncio.wait(self._chores, timeout=2)
         for adapter in self.adapters.values():
@@ -142,7 +147,8 @@ class Bot:
         turn, asking = await self.database.write_patiently(claim)
         if not turn:
             return
-        if late := self._late.get(turn.platform):
+        if (late := self._late.get(turn.platform)) and not late.done():
+            await self.database.write_patiently(partial(turns.change, turn=turn, attempts=turn.attempts - 1))
             await asyncio.shield(late)
         async with recovering(self, turn):
             run = self._runs[turn_id] = Run(self, turn, asking)

@@ -44,9 +44,17 @@ async def pause(bot: "Bot", turn: Turn, progress: Progress, zone: tzinfo) -> Non
         await close_card(bot, turn, call, DELETED)
         return
     # Whoever stopped or edited the turn while it ran found no pause to withdraw.
-    stored = await bot.database.read(partial(turns.get, turn_id=turn.id))
-    if stored and (stored.stopped or (card and stored.text != turn.text)):
-        await withdraw(bot, turn, STOPPED if stored.stopped else EDITED)
+    if reason := await bot.database.read(partial(_overtaken, turn=turn, progress=progress)):
+        await withdraw(bot, turn, reason)
+
+
+def _overtaken(connection: Connection, turn: Turn, progress: Progress) -> str | None:
+    stored = turns.get(connection, turn.id)
+    if stored and stored.stopped:
+        return STOPPED
+    first = turns.get(connection, progress["follows"][0]) if "follows" in progress else None
+    edited = (stored and stored.text != turn.text) or (first and first.text.strip() and first.text != progress["query"])
+    return DELETED if first and first.state == "closed" else EDITED if edited else None
 
 
 async def _show_card(bot: "Bot", turn: Turn, call: Call, progress: Progress, expires: datetime) -> str:

@@ -31,6 +31,8 @@ async def take_reply(bot: "Bot", reply: Turn, asking: Turn | None, asker: Asker)
         asking = await bot.database.read(partial(turns.get, turn_id=asking.id))
     if not (asking and asking.state == "paused" and asking.awaits == "value" and (progress := asking.progress)):
         return None
+    if reply.received < progress["pause"].get("asked", 0):
+        return None
     now, call = datetime.now(asker.timezone), paused_call(progress)
     meaning = "new subject" if reply.attachments else await asker.setup.say.read_reply(progress, reply.text, now)
     if meaning == "value":

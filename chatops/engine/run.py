@@ -143,6 +143,8 @@ class Run:
         bot.model_trouble = None
         if "pause" not in progress:
             self.ending.sources = recalled.sources if answer.text.strip() else []
+        elif progress["pause"]["kind"] == "value":
+            progress["pause"]["asked"] = time.time()
         elif progress["pause"]["kind"] == "background":
             answer.notices.append(f"{paused_call(progress)['name']} runs in the background, and will report here.")
 

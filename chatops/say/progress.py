@@ -48,6 +48,8 @@ class Pause(TypedDict):
     """The key of the call that waits."""
     parameter: NotRequired[str]
     question: NotRequired[str]
+    asked: NotRequired[float]
+    """When the question was put. What was said before that is no reply to it."""
     approvers: NotRequired[list[str] | None]
     """The roles that may decide. None means the asker."""
     fingerprint: NotRequired[str]
@@ -98,6 +100,9 @@ def end_interrupted(call: Call) -> None:
 def cut_off(progress: Progress, outcome: Outcome = "denied", reason: str = "The request was withdrawn.") -> list[Call]:
     """Ends the turn where it stands, and returns the calls that this ended. Those that never ran leave the turn."""
     unfinished = [call for call in calls(progress) if call["state"] != "done"]
+    question = _question(progress)
+    if question and (known := paused_call(progress)["arguments"]):  # so that the model can call again
+        question += f" (So far: {_json(known)})"
     for round_ in progress["rounds"]:
         round_["calls"] = [call for call in round_["calls"] if call["state"] != "waiting"]
     for call in unfinished:
@@ -105,9 +110,9 @@ def cut_off(progress: Progress, outcome: Outcome = "denied", reason: str = "The 
             end_interrupted(call)
         else:
             end(call, outcome, reason)
-    pause = progress.pop("pause", None)
-    if pause and "question" in pause:
-        progress["rounds"].append({"text": pause["question"], "calls": []})
+    progress.pop("pause", None)
+    if question:
+        progress["rounds"].append({"text": question, "calls": []})
     return unfinished
 
 
@@ -142,7 +147,11 @@ def text_with_calls(progress: Progress) -> str:
         for call in round_["calls"]:
             result = f" -> {call['result']}" if "result" in call else ""
             parts.append(f"[{call['name']}({_json(call['arguments'])}){result}]")
-    return "\n\n".join(filter(None, parts))
+    return "\n\n".join(filter(None, [*parts, _question(progress)]))
+
+
+def _question(progress: Progress) -> str:
+    return progress["pause"].get("question", "") if "pause" in progress else ""
 
 
 def _wire(done: list[Call]) -> list[Message]:

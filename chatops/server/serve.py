@@ -124,8 +124,7 @@ async def _running_turns(bot: Bot) -> AsyncIterator[None]:
     try:
         yield
     finally:
-        bot.ending = True
-        await bot.queue.drain(_DRAIN_SECONDS)
+        await bot.drain(_DRAIN_SECONDS)
 
 
 @asynccontextmanager

@@ -96,3 +96,13 @@ async def test_a_card_is_withdrawn_while_it_is_being_posted(ops, how):
 )
 def test_since_reads_backwards(text, moment):
     assert past_moment(text, datetime(2030, 1, 9, 12, tzinfo=UTC)) == datetime(2030, 1, *moment, tzinfo=UTC)
+
+
+async def test_what_was_said_before_the_question_is_no_reply_to_it(ops):
+    ops.model.script(Says(calls=[("wipe", {})], hold=(release := asyncio.Event())))
+    thread = await ops.platform.say("wipe it")
+    await ops.platform.say("urgent", thread=thread)
+    release.set()
+    await ops.sees(thread, "Hello there.")
+    await ops.ask("staging", thread=thread)
+    assert '"staging"' in (await ops.card(thread)).text

@@ -289,6 +289,8 @@ async def test_the_router_asks_for_one_thing_at_a_time(model, silence):
             for talk in ("I don't know", "not sure", "cancel the silence", "which?", "yes, looking")
         ],
         ("list the firing alerts", "Hello there."),
+        ("scratch that", "Cancelled: silence was not run."),
+        ("hey, whats the weather", "Hello there."),
         ("what is the weather in Paris", "Hello there."),
         ("Is the database up?", "Hello there."),
     ],
@@ -323,3 +325,23 @@ async def test_a_long_result_keeps_head_and_tail(model):
     assert result.startswith("line 0\n")
     assert result.endswith("line 49999")
     assert len(result) < 20_000
+
+
+@pytest.mark.parametrize(
+    ("form", "reply", "values"),
+    [
+        ("String", "No space left on device", ["No space left on device"]),
+        ("String", "it is flapping", ["it is flapping"]),
+        ("String", "`why?`", ["why?"]),
+        ("Boolean", "no", [False]),
+        ("City", "no", []),
+        ("Expression", "cancel", []),
+    ],
+)
+async def test_a_reply_is_read_by_what_was_asked_for(model, form, reply, values):
+    got = []
+    model.script(Says(calls=[("note", {})]))
+    say, memory = Say(tools=[Tool("note", [("it", form)], lambda it: got.append(it))]), {"query": "Note it"}
+    await say(memory)
+    await say(memory | {"query": reply})
+    assert got == values
