@@ -1,5 +1,6 @@
 """The commands and their options. Each imports what it needs when it runs, so that `--help` is instant."""
 
+import os
 import sys
 from io import TextIOWrapper
 from pathlib import Path
@@ -8,20 +9,41 @@ from typing import Annotated, Literal
 import typer
 
 from ..errors import ChatopsError
-from .running import run
+from .running import collect_less, run
 
-app = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
+app = typer.Typer(
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
 tools_app = typer.Typer(rich_markup_mode=None)
 app.add_typer(tools_app, name="tools")
 
+
+def _name(value: str | None) -> str | None:
+    if value is not None and not (value.strip() and value.isprintable()):
+        raise typer.BadParameter("It must be a name in printable text.")
+    return value
+
+
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
-Channel = Annotated[str, typer.Option(help="The conversation to continue. Its profile is terminal:NAME.")]
+Channel = Annotated[str, typer.Option(help="The conversation to continue: terminal:NAME.", callback=_name)]
 When = Annotated[str | None, typer.Option(help="A date, a time, or a duration ago such as 2h.")]
 
 
 @app.callback(invoke_without_command=True)
-def default(context: typer.Context) -> None:
+def default(
+    context: typer.Context, version: Annotated[bool, typer.Option("--version", help="Print the version.")] = False
+) -> None:
     """A bot for Slack, Discord and Teams. With no command: serve if a platform is configured, else chat."""
+    if version:
+        from importlib import metadata
+
+        print(f"chatops {metadata.version('chatops-say')}")
+        raise typer.Exit
+    if context.invoked_subcommand not in (None, "serve", "worker"):  # those tune the collector for a long life
+        collect_less()
     if not context.invoked_subcommand:
         from ..settings import load_settings
 
@@ -46,12 +68,15 @@ def chat(channel: Channel = "default") -> None:
 
 @app.command()
 def ask(
-    text: str,
+    words: Annotated[list[str] | None, typer.Argument(metavar="TEXT", help="- reads standard input.")] = None,
     channel: Channel = "default",
     file: Annotated[list[Path] | None, typer.Option("--file", "--attach", help="Attach a file. Repeatable.")] = None,
     json: Json = False,
 ) -> None:
     """Ask one question."""
+    text = sys.stdin.buffer.read().decode(errors="replace") if words == ["-"] else " ".join(words or ())
+    if not (text.strip() or file):
+        raise ChatopsError('The question is empty. Ask one, as in: chatops ask "Is the database up?"')
     from .talk import talk
 
     run(lambda settings: talk(settings, channel, question=text, files=tuple(file or ()), as_json=json))
@@ -75,17 +100,17 @@ def run_tool(name: str, arguments: Annotated[list[str] | None, typer.Argument(me
 
 
 @app.command()
-def search(text: str, json: Json = False) -> None:
+def search(words: Annotated[list[str], typer.Argument(metavar="TEXT")], json: Json = False) -> None:
     """Show what the team's documents have on something."""
     from .search import search
 
-    run(lambda settings: search(settings, text, json))
+    run(lambda settings: search(settings, " ".join(words), json))
 
 
 @app.command()
 def audit(
-    user: Annotated[str | None, typer.Option(help="Such as slack:U01.")] = None,
-    tool: str | None = None,
+    user: Annotated[str | None, typer.Option(help="Such as slack:U01.", callback=_name)] = None,
+    tool: Annotated[str | None, typer.Option(callback=_name)] = None,
     since: When = None,
     until: When = None,
     json: Json = False,
@@ -108,8 +133,8 @@ def usage(
 
 @app.command()
 def forget(
-    user: Annotated[str | None, typer.Option(help="All that this person said, such as slack:U01.")] = None,
-    channel: Annotated[str | None, typer.Option(help="All of this channel, such as slack:C0123.")] = None,
+    user: Annotated[str | None, typer.Option(help="All that one person said: slack:U01.", callback=_name)] = None,
+    channel: Annotated[str | None, typer.Option(help="All of one channel: slack:C0123.", callback=_name)] = None,
 ) -> None:
     """Erase conversations. The audit stays."""
     from .records import forget
@@ -142,7 +167,7 @@ def manifest(
 
 @app.command()
 def doctor(offline: Annotated[bool, typer.Option("--offline", help="Check the folder only.")] = False) -> None:
-    """Try the model, the tokens, the database, the tools and the documents."""
+    """Check the model, tokens, database, tools and documents."""
     from ..setup.doctor import doctor
 
     run(lambda settings: doctor(settings, offline))
@@ -181,13 +206,15 @@ def worker(
 
 @app.command("copy-store")
 def copy_store(source: Annotated[Path, typer.Argument(help="The SQLite file.")] = Path("chatops.db")) -> None:
-    """Copy a SQLite store, whole, into the empty Postgres database at DATABASE_URL."""
+    """Copy a SQLite store into an empty Postgres at DATABASE_URL."""
     from .copy_store import copy_store
 
     run(lambda settings: copy_store(settings, source))
 
 
 def main() -> None:
+    # Were it closed, the event loop would take its descriptor, and libuv aborts on that.
+    sys.stdin = sys.stdin or Path(os.devnull).open()  # noqa: SIM115
     if isinstance(sys.stdout, TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:

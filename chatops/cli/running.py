@@ -1,5 +1,7 @@
 """Runs a command: settings, logs and an event loop."""
 
+import atexit
+import gc
 import sys
 from collections.abc import Callable, Coroutine
 from typing import TYPE_CHECKING, Any
@@ -8,6 +10,12 @@ from ..errors import ChatopsError
 
 if TYPE_CHECKING:
     from ..settings import Settings
+
+
+def collect_less() -> None:
+    """Collecting what the imports made, meanwhile and at the exit, takes a quarter of a short command's time."""
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
 
 
 def run(command: Callable[["Settings"], Coroutine[Any, Any, None]], log: bool = False) -> None:

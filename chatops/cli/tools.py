@@ -3,7 +3,7 @@
 import json
 
 from ..settings import Settings
-from ..tooling.folder import load_tools
+from ..tooling.folder import load_tools, tool_files
 from ..tooling.tool import Tool
 from .table import print_table
 
@@ -14,6 +14,8 @@ async def list_tools(settings: Settings, as_json: bool) -> None:
             print(json.dumps([tool.schema for tool in tools], indent=2))
         elif tools:
             print_table(["tool", "parameters", "needs", "description"], map(_row, tools))
+        elif tool_files(settings):
+            print(f"The files in {settings.tools_dir}/ give no tool. The starter tools wait for their URLs in .env.")
         else:
             print(f"There are no tools in {settings.tools_dir}/.")
 

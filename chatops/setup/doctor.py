@@ -6,7 +6,7 @@ from ..redaction import Redactor, secrets_of
 from ..settings import Settings
 from .finding import Check, counted, fault
 from .folder_checks import Folder
-from .service_checks import check_database, check_models, check_platform
+from .service_checks import check_database, check_models, check_platform, note_half_set
 
 
 async def doctor(settings: Settings, offline: bool) -> None:
@@ -19,6 +19,7 @@ async def doctor(settings: Settings, offline: bool) -> None:
         "triggers": folder.check_triggers(),
         "database": check_database(settings, offline),
         **{name: check_platform(settings, name, offline) for name in settings.platforms},
+        "platforms": note_half_set(settings),
         "model": check_models(settings, offline),
     }
     faults = 0

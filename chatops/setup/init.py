@@ -21,7 +21,9 @@ Next:
 {enter}  chatops chat              try it in the terminal; for a hosted model, put its key in .env first
   chatops manifest slack    make the app (or discord, teams), and put its tokens in .env
   chatops doctor            check everything
-  chatops serve"""
+  chatops serve             run the bot
+
+PROMETHEUS_URL and ALERTMANAGER_URL in .env switch on the tools for those."""
 
 
 def init(folder: Path, demo: bool) -> None:

@@ -7,6 +7,7 @@ from typing import cast
 
 from ..adapter import Adapter, Inbox
 from ..delivery.budget import MemoryBudget
+from ..delivery.writer import Gone, WriteFailed
 from ..engine.spending import check_prices
 from ..errors import ChatopsError
 from ..model import open_model
@@ -44,16 +45,27 @@ async def check_platform(settings: Settings, name: str, offline: bool) -> Check:
     if offline:
         yield Finding("ok", "Its settings are complete. They were not tried.")
         return
+    mend = f"Check the network, and any {name.upper()}_*_URL."
     try:
         async with asyncio.timeout(_PATIENCE):
             await adapter.start()
             faults = [fault(sentence) for sentence in await adapter.diagnose()]
     except TimeoutError:
-        faults = [fault(f"It gave no answer in {_PATIENCE} s.", f"Check the network, and any {name.upper()}_*_URL.")]
+        faults = [fault(f"It gave no answer in {_PATIENCE} s.", mend)]
+    except WriteFailed as outage:
+        faults = [fault(outage, "" if isinstance(outage, Gone) else mend)]
     finally:
         await adapter.close()
     for finding in faults or [Finding("ok", "It accepts the credentials.")]:
         yield finding
+
+
+async def note_half_set(settings: Settings) -> Check:
+    """A platform without its secret is silently off."""
+    if settings.discord_guild_ids and "discord" not in settings.platforms:
+        yield Finding("note", "Discord is off until DISCORD_BOT_TOKEN is set.")
+    if (settings.teams_app_id or settings.teams_tenant_id) and "teams" not in settings.platforms:
+        yield Finding("note", "Teams is off until TEAMS_APP_PASSWORD is set.")
 
 
 async def check_models(settings: Settings, offline: bool) -> Check:

@@ -2,6 +2,7 @@
 
 import json
 import os
+from importlib.metadata import version
 from pathlib import Path
 
 import pytest
@@ -117,3 +118,30 @@ async def test_a_fault_is_one_sentence(model, variables, tool_file, cause):
     asked = await chatops("ask", "hi")
     assert (asked.code, asked.out, len(asked.err.splitlines())) == (1, "", 1)
     assert cause in asked.err
+
+
+async def test_a_question_may_be_unquoted_or_piped(model):
+    await chatops("ask", "is", "it", "up?")
+    await chatops("ask", "-", stdin="line one\nline two")
+    asked = [request["messages"][-1]["content"] for request in model.requests]
+    assert asked[0].startswith("is it up?") and asked[1].startswith("line one\nline two")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (["ask", " "], "empty"),
+        (["ask", "-"], "empty"),
+        (["ask", "hi", "--channel", b"\xff"], "--channel"),
+        (["audit", "--user", b"\xff"], "--user"),
+        (["forget", "--channel", ""], "--channel"),
+    ],
+)
+async def test_odd_input_is_refused_in_a_sentence(model, arguments, cause):
+    done = await chatops(*arguments)
+    assert done.code and cause in done.err and "Traceback" not in done.err and not model.requests
+
+
+async def test_version_and_short_help():
+    assert (await chatops("--version")).out == f"chatops {version('chatops-say')}\n"
+    assert "--channel" in (await chatops("ask", "-h")).out

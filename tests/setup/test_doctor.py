@@ -133,3 +133,12 @@ async def test_offline_needs_no_secret_or_server_and_leaves_nothing(examine, fol
     assert "1 tool loaded" in examine.out and "1 document read" in examine.out
     assert not api.requests
     assert {path.name for path in folder.iterdir()} == {"chatops.toml", "knowledge", "spec.json", "tools"}
+
+
+async def test_a_platform_that_is_half_set_and_one_that_is_out_of_reach(model, examine):
+    model.respond = capable
+    nowhere = f"http://127.0.0.1:{free_port()}"
+    os.environ.update(TEAMS_APP_ID="a", DISCORD_GUILD_IDS="1", DISCORD_BOT_TOKEN="a-token", DISCORD_API_URL=nowhere)
+    os.environ["DISCORD_GATEWAY_URL"] = nowhere.replace("http", "ws")
+    unreachable, half_set = await examine()
+    assert "DISCORD_*_URL" in unreachable and "TEAMS_APP_PASSWORD" in half_set
