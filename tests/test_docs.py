@@ -11,8 +11,10 @@ from pathlib import Path
 
 import pytest
 
+from chatops.cli.main import app
 from chatops.settings import Settings
 from chatops.testing import AsyncChat, call
+from tests.fakes.api import write_spec
 from tests.fakes.model import Says
 from tests.fakes.team import chatops
 
@@ -90,9 +92,38 @@ async def test_the_terminal_and_operating_commands(model):
     assert len(model.requests) == 2
 
 
+async def test_the_setup_page():
+    await run_commands("docs/setup.md")
+    page = (ROOT / "docs/setup.md").read_text().partition("## Commands")[2]
+    names = [command.name or command.callback.__name__ for command in app.registered_commands]
+    assert [name for name in names if f"`{name}`" not in page] == []
+
+
+async def test_the_parameters_page():
+    install("docs/parameters.md")  # loading the first example runs its assertions
+    run = await chatops("tools", "run", "scale", "service=billing", "environment=PROD", "replicas=three")
+    assert run == (0, "billing has 3 copies in prod.\n", "")
+
+
+async def test_the_apis_page(folder):
+    install("docs/apis.md")
+    write_spec({"/invoices": {"get": {"operationId": "listInvoices"}}}, "tools/billing.yaml")
+    Path("some-server").write_text(f"#!/bin/sh\nexec '{sys.executable}' -P '{ROOT}/tests/fakes/mcp_server.py'")
+    Path("some-server").chmod(0o755)
+    os.environ.update(PATH=str(folder), BILLING_TOKEN="example-token", SOME_SERVER_KEY="example-key")
+    listed = await chatops("tools", "--json")  # listing sends nothing to the example's address
+    assert listed.code == 0, listed.err
+    assert {"billing_listInvoices", "add"} <= {tool["name"] for tool in json.loads(listed.out)}
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_toml_examples_are_valid_settings(page):
+    for source in examples(page, "toml"):
+        assert Settings(**tomllib.loads(source)).model_fields_set
+
+
 def test_the_pages_quote_the_code():
-    assert examples("docs/library.md", "text") == [Settings().template + "\n"]
-    assert "sre" in Settings(**tomllib.loads(examples("docs/security.md", "toml")[0])).roles
+    assert examples("docs/settings.md", "text") == [Settings().template + "\n"]
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
