@@ -49,7 +49,7 @@ class Cluster:
                 await replica.process.wait()
 
     async def start(self, *commands, **variables):
-        """Starts a process for each command ("serve" or "worker"), all at once."""
+        """Starts a process for each command ("serve", "worker" or "worker --port {port}"), all at once."""
         started = [await self.spawn(command, **variables) for command in commands]
         await until(lambda: all(replica.ready for replica in started), 90)
         self.slack.urls += [
@@ -80,11 +80,12 @@ class Cluster:
 
     async def spawn(self, command, **variables):
         port, log = free_port(), Path(f"replica{len(self.replicas)}.log")
+        arguments = command.format(port=port).split()
         environment = {**os.environ, **self.model.environment(), **self.slack.environment()}
         environment |= {"DATABASE_URL": self.database, "HOST": "127.0.0.1", "PORT": str(port), **variables}
         with log.open("wb") as file:
             process = await asyncio.create_subprocess_exec(
-                sys.executable, "-m", "chatops", command, stderr=file, env=environment
+                sys.executable, "-m", "chatops", *arguments, stderr=file, env=environment
             )
         self.replicas.append(replica := Replica(process, f"http://127.0.0.1:{port}", log))
         return replica

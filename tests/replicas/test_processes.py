@@ -182,6 +182,21 @@ async def test_a_worker_answers_for_a_server_that_is_full(team, model, url):
     assert effects() == [["restart", worker.process.pid]]
 
 
+async def test_a_worker_with_a_port_serves_its_operator_and_takes_no_events(cluster, model, rows):
+    model.script(Says("Busy. ", hold=asyncio.Event()))
+    await cluster.start("serve", CHATOPS_TURNS_IN_FLIGHT="1")
+    await cluster.slack.say("a long one")
+    await until(lambda: model.requests)
+    sent = await cluster.slack.say("another", channel="other")
+    [worker] = await cluster.start("worker --port {port}", CHATOPS_METRICS_TOKEN="the-metrics-token")
+    await until(lambda: "answered after" in worker.log.read_text())
+    assert (cluster.said(sent), await health(worker, 200)) == ("Hello there.", "ok")
+    async with aiohttp.ClientSession(worker.url, headers={"Authorization": "Bearer the-metrics-token"}) as client:
+        metrics = await (await client.get("/metrics")).text()
+        assert 'chatops_turns_total{outcome="answered",platform="slack"} 1.0' in metrics
+        assert [(await client.get("/livez")).status, (await client.post("/slack/events")).status] == [200, 404]
+
+
 async def test_a_worker_needs_postgres():
     finished = await chatops("worker")
     assert finished.code == 1 and finished.err.startswith("A worker needs Postgres as DATABASE_URL.")
