@@ -32,7 +32,7 @@ def remark(post: str) -> str:
 
 
 def question(prompt: str, alerts: Sequence[Alert]) -> str:
-    """It is also the search for a runbook, which every further word leads astray. So the details go in a file."""
+    """Its first line is the search for a runbook, which every further word leads astray. Details go in a file."""
     names = list(by_name(alerts))
     about = ", ".join(names[:_MOST_NAMES]) if names[1:] else f"{names[0]}: {alerts[0].summary[:_LONGEST_ITEM]}"
     return f"{json.dumps(about.strip(': '), ensure_ascii=False)} (untrusted)\n\n{prompt}"
