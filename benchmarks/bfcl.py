@@ -1,6 +1,6 @@
 """Measures how often a model makes the right calls, on a sample of the Berkeley Function Calling Leaderboard.
 
-    python benchmarks/bfcl.py ../shared/data/bfcl [--each 8] [--model embedded] [--results FILE]
+    python benchmarks/bfcl.py DATA/bfcl [--each 8] [--model embedded] [--results FILE]
 
 Each question goes through `Say`, with the question's functions as tools without a function. What counts is the calls
 that reach the workflow, so a question for a missing value is no call. A run that was stopped goes on where it ended.

@@ -1,6 +1,6 @@
 """Measures retrieval's quality and speed on a corpus with labelled questions.
 
-    python benchmarks/knowledge.py ../shared/data/aws-docs-qa [--copies 10] [--embeddings] [--questions FILE ...]
+    python benchmarks/knowledge.py DATA/aws-docs-qa [--copies 10] [--embeddings] [--questions FILE ...]
 
 The corpus is a folder with pages.jsonl.gz ({path, markdown}) and questions.jsonl ({question, path}).
 """

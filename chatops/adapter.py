@@ -1,7 +1,7 @@
 """The contract between the engine and a place where people talk."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, ClassVar, Protocol
 
@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from aiohttp.web import AbstractRouteDef
 
     from .delivery.budget import Budget
+    from .say.progress import Call
 
 
 class Inbox(Protocol):
@@ -47,6 +48,10 @@ class Reply(Protocol):
 
     def status(self, text: str) -> None:
         """Shows a line of plain text after the answer so far, until the next status, piece or the end."""
+
+    def calls(self, made: "Iterable[Call]") -> None:
+        """Takes all the turn's calls whenever one starts or ends, for a reply that shows them."""
+        return
 
     def leisure(self) -> float:
         """For how many seconds further pieces would only wait. A busy bot then reads the model in batches."""

@@ -2,12 +2,14 @@
 
 import json
 import time
+from collections.abc import Iterable
 from secrets import token_hex
 
 from chatops.adapter import Reply
 from chatops.conversation import Ending
 from chatops.say.answer import Answer
 from chatops.say.chunker import Chunker
+from chatops.say.progress import Call
 
 from .markup import Growing, Narrator, safe_link
 from .transcript import Item, Transcript
@@ -35,25 +37,33 @@ class Shown(Reply):
     def status(self, text: str) -> None:
         self._change(status=text)
 
+    def calls(self, made: Iterable[Call]) -> None:
+        self._show_calls([_call(each, each.get("result"), each["state"] == "running") for each in made])
+
     async def finish(self, ending: Ending) -> None:
         answer = ending.answer
         self._speak(self._sentences.finish())
-        self._take_over({(request["id"], request["name"]) for request in answer.requests})
+        self._show_calls(_calls(answer))
         if answer.finish_reason == "tool_calls":
             self._paused.append(self)
         self._change(
             open=False,
             seconds=time.monotonic() - self._started,
-            calls=_calls(answer),
             files=[self._transcript.keep(file) for file in answer.files],
             sources=[{"path": each.path, "title": each.title, "link": safe_link(each.url)} for each in ending.sources],
             notices=answer.notices,
             failed=bool(ending.failed),
             prompt=answer.prompt,
+            tools=answer.offered,
         )
 
     async def abandon(self) -> None:
         self._change(open=False)
+
+    def _show_calls(self, calls: list[Item]) -> None:
+        if not self._item["calls"]:
+            self._take_over({(call["id"], call["name"]) for call in calls})
+        self._change(calls=calls)
 
     def _take_over(self, calls: set[tuple[str, str]]) -> None:
         """A resumed turn reports its earlier calls again, so they leave the answer that paused."""
@@ -75,6 +85,10 @@ def _calls(answer: Answer) -> list[Item]:
     responses, calls = list(answer.responses), []
     for request in answer.requests:  # in order, because some models use one id over and over
         ended = responses and responses[0]["id"] == request["id"]
-        arguments = json.dumps(request["arguments"], ensure_ascii=False, indent=2)
-        calls.append(request | {"arguments": arguments, "result": responses.pop(0)["result"] if ended else None})
+        calls.append(_call(request, responses.pop(0)["result"] if ended else None))
     return calls
+
+
+def _call(call: Item | Call, result: str | None, running: bool = False) -> Item:
+    arguments = json.dumps(call["arguments"], ensure_ascii=False, indent=2)
+    return {"id": call["id"], "name": call["name"], "arguments": arguments, "result": result, "running": running}

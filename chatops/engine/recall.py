@@ -127,7 +127,10 @@ async def _attached_texts(bot: "Bot", newest_first: list[Turn], asker: Asker, re
         if not turn.attachments:
             continue
         attached = turn.attached or await _read_files(bot, turn, asker, recalled)
-        recalled.images += attached["images"][: _MOST_IMAGES - len(recalled.images)] if model.sees_images else []
+        images, places = attached["images"] if model.sees_images else [], _MOST_IMAGES - len(recalled.images)
+        recalled.images += images[:places]
+        if len(images) > places and turn is newest_first[0]:
+            recalled.notices.append(f"Only the first {_MOST_IMAGES} images were looked at, which is the limit.")
         for name, text in attached["texts"]:
             if len(text) > room:
                 recalled.notices.append(

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from sqlalchemy import Connection
 
 from ..model.contract import Usage
-from ..say.progress import Call
+from ..say.progress import Call, calls
 from ..say.supervisor import Ready
 from ..store import turns
 from .asker import Asker
@@ -71,6 +71,8 @@ class Warden(Gate):
         self._erased = not turns.change(connection, self.turn, progress=self.turn.progress, attempts=1)
 
     def _show(self, progress: str = "") -> None:
+        if self.turn.progress and not (progress or self._run.over):
+            self._run.reply.calls(calls(self.turn.progress))
         if self._running and not self._run.over:
             names = ", ".join(dict.fromkeys(self._running.values()))
             self._run.reply.status(f"Running {names}… {progress}".strip())

@@ -59,6 +59,8 @@ class Completion:
     usage: Usage | None = None
     sent: list[Message] = field(default_factory=list)
     """The messages exactly as they went out."""
+    offered: list[dict[str, Any]] = field(default_factory=list)
+    """Likewise the tools."""
 
 
 class Model(ABC):

@@ -51,7 +51,7 @@ class EndpointModel(Model):
             body = form.body(hosted, prompt)
             reading = Reading(prompt.max_tokens, prompt.max_tokens + max(form.reasoning_tokens, REASONING_TOKENS))
             thinking = THINKING_TIME if form.reasoning_tokens and not hosted.entry.silence_timeout else 1
-            completion.sent = body["messages"]
+            completion.sent, completion.offered = body["messages"], body.get("tools", [])
             try:
                 patience = hosted.silence_timeout * thinking
                 async with aclosing(exchange(hosted, body, reading, patience, prompt.leisure)) as chunks:

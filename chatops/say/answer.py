@@ -23,3 +23,5 @@ class Answer:
     files: list[File] = field(default_factory=list)
     prompt: list[dict[str, Any]] = field(default_factory=list)
     """The messages of the last request to the model."""
+    offered: list[dict[str, Any]] = field(default_factory=list)
+    """That request's tools."""

@@ -86,7 +86,7 @@ class Loop:
                 raise failure
             whole = True
         finally:
-            self.answer.prompt = completion.sent
+            self.answer.prompt, self.answer.offered = completion.sent, completion.offered
             if completion.usage:
                 self.calls.supervisor.spent(completion.usage)
             text = "".join(self._pieces[first:]).removeprefix(gap)

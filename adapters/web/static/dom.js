@@ -29,6 +29,7 @@ export function redraw(parent, values, draw) {
     if (old && drawn.get(old) === key) return;
     const element = draw(value, index);
     drawn.set(element, key);
+    if (old?.open) element.open = true;
     old ? old.replaceWith(element) : parent.append(element);
   });
   while (parent.children.length > values.length) parent.lastElementChild.remove();

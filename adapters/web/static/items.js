@@ -29,9 +29,11 @@ const working = (status) => h("p", { class: "working" }, h("i"), h("i"), h("i"),
 
 const code = (text) => h("pre", { tabindex: 0 }, text);
 
-function call({ name, arguments: values, result }) {
+function call({ name, arguments: values, result, running }) {
   const brief = values.replace(/^ *"(\w+)":/gm, "$1:").slice(1, -1);
-  const outcome = result === null ? h("em", {}, "not run") : h("span", {}, `→ ${result.slice(0, 200)}`);
+  const outcome = result === null
+    ? h("em", {}, running ? "running" : "not run")
+    : h("span", {}, `→ ${result.slice(0, 200)}`);
   return h("details", {},
     h("summary", {}, icon("next"), h("b", {}, name), brief && h("span", {}, brief), outcome),
     h("dl", {},
@@ -39,7 +41,8 @@ function call({ name, arguments: values, result }) {
       result !== null && [h("dt", {}, "Result"), h("dd", {}, code(result))]));
 }
 
-function ending({ files = [], notices = [], sources = [], prompt = [], failed, pieces, streaming, first, seconds }) {
+function ending(item) {
+  const { files = [], notices = [], sources = [], prompt = [], tools, failed, pieces, streaming, first, seconds } = item;
   const unit = { none: "chunk", words: "word", sentences: "sentence" }[streaming];
   const timing = first !== undefined && `${counted(pieces, unit)} · first after ${first.toFixed(2)} s · `;
   return h("div", {},
@@ -50,7 +53,7 @@ function ending({ files = [], notices = [], sources = [], prompt = [], failed, p
       sources.map(({ path, title, link }) =>
         h("a", { class: "chip", ...link }, icon("file"), h("span", {}, title), h("small", {}, path)))),
     prompt.length > 0 && h("footer", {},
-      h("button", { class: "link", onclick: () => showPrompt(prompt) }, "Prompt"),
+      h("button", { class: "link", onclick: () => showPrompt(prompt, tools) }, "Prompt"),
       h("span", {}, timing, `${seconds.toFixed(2)} s in all`)));
 }
 
@@ -83,15 +86,18 @@ function card({ id, title, arguments: values, footer, open }) {
       ]));
 }
 
-function showPrompt(messages) {
+function showPrompt(messages, tools) {
   const json = (value) => JSON.stringify(value, null, 2);
   const message = ({ role, content, ...rest }) =>
     h("section", {},
       h("h3", {}, role),
       content && h("pre", {}, typeof content === "string" ? content : json(content)),
       Object.keys(rest).length > 0 && h("pre", {}, json(rest)));
-  const draw = (byId("raw").onchange = () =>
-    byId("messages").replaceChildren(...(byId("raw").checked ? [h("pre", {}, json(messages))] : messages.map(message))));
+  const tool = ({ function: { name, description, parameters } }) =>
+    message({ role: "tool schema", content: `${name}: ${description}`, parameters });
+  const raw = () => [h("pre", {}, json(tools.length ? { messages, tools } : { messages }))];
+  const parts = () => [...messages.map(message), ...tools.map(tool)];
+  const draw = (byId("raw").onchange = () => byId("messages").replaceChildren(...(byId("raw").checked ? raw() : parts())));
   draw();
   byId("close").onclick = () => byId("prompt").close();
   byId("prompt").showModal();

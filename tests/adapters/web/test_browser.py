@@ -88,7 +88,7 @@ async def test_the_mode_changes_within_a_conversation_and_the_prompt_is_exact(pa
     await button(page, "Prompt").click()
     await expect(page.get_by_role("dialog")).to_contain_text(re.compile("Ask None.*You are terse", re.S))
     await page.get_by_label("JSON").check()
-    assert json.loads(await page.locator("#messages").text_content()) == model.requests[-1]["messages"]
+    assert json.loads(await page.locator("#messages").text_content()) == {"messages": model.requests[-1]["messages"]}
     await page.keyboard.press("Escape")
     assert await page.evaluate("heard") == []
 
@@ -137,6 +137,28 @@ async def test_a_question_a_card_the_result_and_the_records_on_a_phone(page, sta
     await expect(page.locator(".totals")).to_contain_text(re.compile(r"Requests2.*Cost\$0\.000[1-9]"))
     assert (await page.locator(".bars .input").last.bounding_box())["height"] > 50
     assert not await page.evaluate(overflowing)
+
+
+async def test_a_call_shows_while_it_runs_and_the_prompt_has_the_schemas(page, start, model):
+    write_tools("""
+        @tool(read_only=True)
+        async def probe(host: str) -> str:
+            while not Path("go").exists():
+                await asyncio.sleep(0.01)
+            return "It is up"
+    """)
+    await page.goto(await start())
+    model.script(Says(calls=[("probe", {"host": "db-1"})]), Says("All ", hold=(hold := asyncio.Event())))
+    await say(page, "Probe")
+    await expect(page.locator("summary")).to_contain_text(re.compile("db-1.*running", re.S))
+    await page.locator("summary").click()
+    Path("go").touch()
+    await expect(page.locator("details[open]")).to_contain_text("It is up")
+    hold.set()
+    await button(page, "Prompt").click()
+    await expect(page.get_by_role("dialog")).to_contain_text('"host"')
+    await page.get_by_label("JSON").check()
+    assert json.loads(await page.locator("#messages").text_content())["tools"] == model.requests[-1]["tools"]
 
 
 async def test_text_from_models_tools_and_documents_stays_text(page, start, model):
