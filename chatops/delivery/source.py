@@ -83,7 +83,10 @@ class Source:
         whole, newline, partial = self._text.rpartition("\n")
         if whole_words:
             # Where no space follows a marker, what does follow decides its meaning.
-            partial = partial[: last_cut(partial)].rstrip("*_~`!").rstrip(" \t")
+            partial = partial[: last_cut(partial)]
+            if (bare := partial.rstrip("*_~`!")) != partial:
+                partial = bare[: last_cut(bare)]
+            partial = partial.rstrip(" \t")
         return whole + newline + ("" if is_undecided(partial) else partial)
 
     def _presentable(self, parsed: Parsed) -> Parsed:
@@ -99,7 +102,8 @@ class Source:
             elif parsed.open_kind == "heading_open":
                 content = ""  # It may be written in bold, whose end cannot move.
             elif found := openers(content):
-                content = content[: found[0].start].rstrip(" \t")
+                # All of the marker's word waits, as half of it might fit a message that the whole does not.
+                content = content[: last_cut(content[: found[0].start])].rstrip(" \t")
             inline.content = content
         return parsed
 

@@ -144,8 +144,14 @@ def test_a_preview_shows_all_it_can_but_no_half_marker(text, shown):
 
 def test_an_appended_preview_waits_for_markers_to_close():
     assert preview("It is **very bo", append_only=True, status="Working") == ["It is"]
-    assert preview("这是**重", append_only=True) == ["这是"]
+    assert preview("这是**重", append_only=True) == ["这"]
     assert preview("```sh\nls -l /t", append_only=True) == ["```sh\nls -l"]
+
+
+@pytest.mark.parametrize("word", ["yyyyyyyy*yyyy", "yyyyyyyy`yyyy", "yyyyyyyy[yyyy"])
+def test_an_appended_preview_holds_back_the_whole_word_with_an_open_marker(word):
+    first, second = streamed("a" * 106 + f"\n{word}\n", replace(MARKDOWN, limit=120), 1, append_only=True)
+    assert (first, words(second)) == ("a" * 106, words(word))
 
 
 def test_status_is_a_plain_last_line():
