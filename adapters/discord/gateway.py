@@ -23,6 +23,11 @@ _FEW_SESSIONS = 100
 _LOST = "The connection to Discord's gateway is down."
 
 
+def _grace(interval: float) -> float:
+    """Seconds for which a heartbeat may go unanswered."""
+    return min(interval + 2, 10)
+
+
 class _Client(discord.Client):
     def __init__(self, handlers: Mapping[str, Callable[[Json], None]]) -> None:
         intents = discord.Intents(guilds=True, guild_messages=True, dm_messages=True)
@@ -35,14 +40,17 @@ class _Client(discord.Client):
 
     @property
     def connected(self) -> bool:
-        return self._connected and self.ws.open
+        """False too once a heartbeat's answer is overdue, which is a while before the socket is given up."""
+        if not (self._connected and self.ws.open and (heart := self.ws._keep_alive) and heart.interval):
+            return False
+        return time.perf_counter() - heart._last_recv < heart.interval + _grace(heart.interval) / 2
 
     def _begin(self, _: Json) -> None:
         self._connected = True
         log.info("Connected to Discord's gateway")
         if (heart := self.ws._keep_alive) and heart.interval:
             # Each heartbeat is answered, so a socket that misses one is dead. The library's own wait is fixed.
-            self.ws._max_heartbeat_timeout = heart.interval + min(heart.interval + 2, 10)
+            self.ws._max_heartbeat_timeout = heart.interval + _grace(heart.interval)
 
     async def on_disconnect(self) -> None:
         self._connected = False

@@ -22,9 +22,8 @@ async def test_a_silent_socket_is_noticed_and_replaced(discord, start):
     bot = await start()
     await until(lambda: bot.adapter.trouble() is None)
     discord.go_silent()
-    discord.down = True
     assert "gateway" in await until(bot.adapter.trouble)
-    discord.down = False
+    await until(lambda: discord.resumed)
     await bot.hear("hello")
     assert discord.identified == 1
 
