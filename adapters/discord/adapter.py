@@ -24,7 +24,7 @@ from .directory import CURRENT, Directory
 from .events import PREFIX, bare
 from .listener import Listener
 from .manifest import invite_link
-from .writer import DiscordWriter, is_answer, question_of
+from .writer import DiscordWriter, card_in, is_answer, question_of
 
 if TYPE_CHECKING:
     from .gateway import Gateway
@@ -158,6 +158,7 @@ class Discord(PacedAdapter):
             with suppress(Refused):
                 history = await self._directory.history(await self.writer.channel(place), since)
                 found += [m for m in history if m["author"]["id"] == self._bot and events.cause_of(m) == cause]
+        self.found_cards.update({card: message["id"] for message in found if (card := card_in(message))})
         return sorted({message["id"] for message in found if is_answer(message)}, key=int)
 
     async def read_channel(self, place: Place, since: float) -> Sequence[Incoming] | None:

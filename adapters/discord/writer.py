@@ -47,6 +47,12 @@ def is_answer(message: Json) -> bool:
     return not (_is_placeholder(message) or message.get("attachments") or _CARD.match(text) or text == _BEFORE_CARD)
 
 
+def card_in(message: Json) -> str | None:
+    """The id that the message's buttons carry."""
+    buttons = (button for row in message.get("components") or () for button in row.get("components", ()))
+    return next((button.get("custom_id", "").partition(":")[2] for button in buttons), None)
+
+
 def _is_placeholder(message: Json) -> bool:
     return bool(message.get("flags", 0) & _THINKING) or is_blank(message)
 
@@ -133,7 +139,8 @@ class DiscordWriter:
             raise TooLong("The request names more approvers than a Discord message can hold.")
         if card.notify and await self._waits(place):  # an edit notifies nobody, so the card cannot be the placeholder
             await self._send(place, quiet(_BEFORE_CARD))
-        return await self._send(place, body, nonce=sha256(f"{card.id}{text}".encode()).hexdigest()[:24])
+        same = f"{card.id}{card.title}{card.arguments}"  # but not the footer, whose expiry moves at a restart
+        return await self._send(place, body, nonce=sha256(same.encode()).hexdigest()[:24])
 
     async def upload(self, place: Place, file: File) -> None:
         await self._send(place, quiet("") | {"attachments": [{"id": 0, "filename": file.name}]}, file=file)

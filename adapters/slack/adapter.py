@@ -20,10 +20,11 @@ from chatops.redaction import Redactor, secrets_of
 from chatops.settings import Settings
 
 from .api import Api, Refused
+from .card import card_in
 from .directory import Directory
 from .events import Events
 from .manifest import SCOPES
-from .threads import Threads, bare
+from .threads import Threads, bare, is_plain
 from .transport import Receiver, Socket
 from .writer import SlackWriter
 
@@ -122,12 +123,14 @@ class Slack(PacedAdapter):
 
     async def own_messages(self, place: Place, since: float) -> Sequence[str]:
         try:
-            return await self._threads.answers(place, since)
+            posted = await self._threads.posted(place, since)
         except RateLimited as limited:  # a crash can leave more threads to read than one minute allows
             await asyncio.sleep(min(limited.retry_after or 60, 60))
-            return await self._threads.answers(place, since)
+            posted = await self._threads.posted(place, since)
         finally:
             await self.writer.working(place, False)  # the crash may have left the reaction too
+        self.found_cards.update({card: message["ts"] for message in posted if (card := card_in(message))})
+        return [message["ts"] for message in posted if is_plain(message)]
 
     async def read_channel(self, place: Place, since: float) -> Sequence[Incoming] | None:
         try:

@@ -25,6 +25,12 @@ def layout(card: Card, notify: bool) -> dict[str, Any]:
     return {"text": f"{mentions} {escape(card.title[:200])}".strip(), "blocks": blocks}
 
 
+def card_in(message: dict[str, Any]) -> str | None:
+    """The id that the message's buttons carry."""
+    rows = (block["elements"] for block in message.get("blocks") or () if block["type"] == "actions")
+    return next((row[0].get("value") for row in rows), None)
+
+
 def _mention(entry: str) -> str:
     if not (found := re.fullmatch(r"slack:([UWS]\w+)", entry)):
         return ""

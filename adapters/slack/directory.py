@@ -23,6 +23,8 @@ class Directory:
     def __init__(self, api: Api) -> None:
         self.user = self.bot = self.team = self.enterprise = ""
         """The bot's own ids, once it has signed in."""
+        self.lag = 0.0
+        """How far the last message's time was behind our clock: it came late, or the clocks differ."""
         self.people, self.rooms = Cache[Person](3600), Cache[Room](3600)
         self.groups = Cache[frozenset[str]](30)
         self._api = api

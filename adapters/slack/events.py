@@ -4,7 +4,10 @@ import asyncio
 import re
 import time
 from contextlib import suppress
+from hashlib import sha256
 from typing import Literal
+
+import orjson
 
 from chatops.adapter import Inbox
 from chatops.conversation import Attachment, Incoming, Place
@@ -90,11 +93,14 @@ class Events:
                     await self._inbox.edited(message)
             case _:
                 if message := self.incoming(channel, event):
+                    self._directory.lag = time.time() - message.at
                     await self._inbox.receive(message)
 
     def _command(self, command: Json) -> Incoming:
         directory, now = self._directory, time.time()
-        key, user, channel = f"ask-{command['trigger_id']}", command["user_id"], command["channel_id"]
+        user, channel = command["user_id"], command["channel_id"]
+        # A command has no id. A repeat is the same in every field, and Slack does not promise that one alone differs.
+        key = f"ask-{sha256(orjson.dumps(command, option=orjson.OPT_SORT_KEYS)).hexdigest()[:32]}"
         text = readable((command.get("text") or "").replace(f"<@{directory.user}>", ""), directory.name_of).strip()
         name = directory.name_of(user) or command.get("user_name") or user
         address = {"command": key, "at": str(now), "user": user, "team": directory.team, "name": name}

@@ -63,7 +63,8 @@ class Threads:
     async def post(self, place: Place, thread: str, method: str = "chat.postMessage", **content: Any) -> Json:
         """Slack has no way to make a post safe to repeat, so one whose confirmation is lost is looked for."""
         key = bare(place.channel), thread
-        since = max(self._latest.get(key, 0), float(place.address.get("message", 0)), time.time() - 10)
+        lately = time.time() - self._directory.lag - 10
+        since = max(self._latest.get(key, 0), float(place.address.get("message", 0)), lately)
         try:
             posted = await self._api.call(method, channel=key[0], thread_ts=thread, **content)
         except Unconfirmed as failure:
@@ -76,17 +77,17 @@ class Threads:
         self._latest[key] = max(self._latest.get(key, 0), float(posted["ts"]))
         return posted
 
-    async def answers(self, place: Place, since: float) -> list[str]:
-        """The bot's plain messages in the thread. The top level is shared, so there they must name the question."""
+    async def posted(self, place: Place, since: float) -> list[Json]:
+        """The bot's messages in the thread. The top level is shared, so there they must name the question."""
         thread = self.known(place)
         if thread is None and (thread := await self._find(place)):
             self._roots[place.address["command"]] = thread
         if thread is None:
             return []
         return [
-            message["ts"]
+            message
             for message in await self._own(place, thread, 0 if "command" in place.address else since)
-            if _is_plain(message) and (thread or _marked(message) == place.address.get("message", ""))
+            if thread or _marked(message) == place.address.get("message", "")
         ]
 
     async def read(self, place: Place, thread: str, since: float, most: int = 4, **arguments: Any) -> list[Json]:
@@ -142,6 +143,6 @@ def _words(text: str) -> list[str]:
     return re.findall(r"\w+", re.sub(r"&\w+;", " ", text))
 
 
-def _is_plain(message: Json) -> bool:
+def is_plain(message: Json) -> bool:
     """No card and no file. Slack adds blocks of its own to a text, but never sections."""
     return not message.get("files") and all(block["type"] != "section" for block in message.get("blocks") or ())

@@ -1,6 +1,9 @@
 """The base of the adapters whose platforms limit how often a bot may write."""
 
+from contextlib import suppress
 from functools import cached_property, partial
+
+from cachetools import LRUCache
 
 from ..adapter import Adapter, Reply, Trail
 from ..conversation import Card, Place
@@ -9,7 +12,7 @@ from .cards import split
 from .courier import Courier
 from .pages import Pages
 from .reply import PacedReply
-from .writer import Writer
+from .writer import CannotEdit, Gone, Writer
 
 
 class PacedAdapter(Adapter):
@@ -21,6 +24,11 @@ class PacedAdapter(Adapter):
     def _courier(self) -> Courier:
         return Courier(self.budget)
 
+    @cached_property
+    def found_cards(self) -> LRUCache[str, str]:
+        """By card id, the messages with buttons that `own_messages` came across. A crash may have lost their ids."""
+        return LRUCache(1000)
+
     @property
     def rate_limited(self) -> int:
         """How many writes have been refused with a 429."""
@@ -30,6 +38,9 @@ class PacedAdapter(Adapter):
         return PacedReply(self._courier, self.writer, place, trail)
 
     async def show(self, place: Place, card: Card, message_id: str | None = None) -> str:
+        if (found := self.found_cards.pop(card.id, None)) and not message_id:
+            with suppress(Gone, CannotEdit):
+                return await self.show(place, card, found)
         parts = split(card, self.writer.card_room, self.writer.dialect.escape_code)
         for part in parts[-1:] if message_id else parts:
             limits = self.writer.limits(place, "edit" if message_id else "post")

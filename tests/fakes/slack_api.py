@@ -59,6 +59,7 @@ class SlackApi(Platform):
 
     def __init__(self, latency, limits):
         self.latency, self.limits = latency, limits
+        self.behind = 0  # seconds by which each ts is early
         self.clock = time.monotonic  # for rate windows and streams
         self.stream_lifetime, self.page_size = 300, 1000
         self.tokens, self.scopes = {BOT_TOKEN, APP_TOKEN}, set(SCOPES.split())
@@ -83,7 +84,7 @@ class SlackApi(Platform):
         """Tells the bot of its own write."""
 
     def new_ts(self):
-        self._microsecond = max(self._microsecond + 1, time.time_ns() // 1000)
+        self._microsecond = max(self._microsecond + 1, time.time_ns() // 1000 - self.behind * 10**6)
         return "{}.{:06}".format(*divmod(self._microsecond, 10**6))
 
     def keep(self, channel, message):

@@ -177,3 +177,15 @@ async def test_after_a_crash_only_this_replys_messages_are_found(discord, bot, s
     await bot.writer.post(elsewhere, "Another conversation's.")
     found = await (await start(listen=False)).adapter.own_messages(asked.place, asked.at)
     assert found == (strays[:1] if how == "private" else strays)
+
+
+@pytest.mark.parametrize("how", ["mention", "command"])
+async def test_after_a_crash_a_card_is_not_posted_again(discord, bot, start, how):
+    sent = await (discord.command("ask", question="why?") if how == "command" else discord.say("why?"))
+    asked = await bot.heard(sent)
+    await bot.writer.post(asked.place, "Let me see.")
+    stray = await bot.adapter.show(asked.place, CARD)
+    restarted = (await start(listen=False)).adapter
+    await restarted.own_messages(asked.place, asked.at)
+    assert await restarted.show(asked.place, replace(CARD, footer="Expires later")) == stray
+    assert ["Expires later" in text for text in texts(discord.replies(sent))] == [False, True]

@@ -137,3 +137,11 @@ async def test_every_recorded_payload_is_acknowledged_and_understood(slack, bot,
     assert [(edit.id, edit.text) for edit in bot.inbox.edits] == [("1665102338.901939", "updated message")]
     assert bot.inbox.deletions == [("slack:C111", "1665368619.804829")]
     assert not bot.inbox.presses
+
+
+async def test_commands_are_told_apart_by_all_that_they_say(slack, bot):
+    command = {"command": "/ask", "user_id": "UANN", "channel_id": "COPS", "trigger_id": "1.2.same"}
+    for text in ("one", "one", "two"):
+        assert await slack.deliver(command | {"text": text})
+    first, repeat, other = (message.id for message in bot.inbox.received)
+    assert first == repeat != other

@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import time
 from dataclasses import asdict, replace
 
 import pytest
@@ -109,6 +110,14 @@ async def test_a_post_without_a_confirmation_is_shown_once(slack, start, deliver
     assert texts(slack.replies(sent)) == ["The same."] * 2
 
 
+async def test_a_post_that_was_not_confirmed_is_found_though_our_clock_is_ahead(slack, bot):
+    slack.behind = 120
+    sent, message = await bot.hear("hello")
+    slack.fail("post", drop=True)
+    await bot.answer(message.place, "Once.")
+    assert message.at < time.time() - 60 and texts(slack.replies(sent)) == ["Once."]
+
+
 @pytest.mark.parametrize("how", ["mention", "dm", "command"])
 async def test_after_a_crash_only_this_replys_messages_are_found_and_the_reaction_goes(slack, start, bot, how):
     sent = await (slack.command("hi") if how == "command" else slack.say("hi", channel=None if how == "dm" else "ops"))
@@ -123,6 +132,17 @@ async def test_after_a_crash_only_this_replys_messages_are_found_and_the_reactio
     assert await restarted.adapter.own_messages(asked.place, asked.at) == [stray] and not slack.reactions
     await restarted.answer(asked.place, "Whole.", messages=[stray])
     assert texts(slack.replies(sent))[2] == "Whole." and not slack.refused
+
+
+@pytest.mark.parametrize("how", ["mention", "dm", "command"])
+async def test_after_a_crash_a_card_is_not_posted_again(slack, start, bot, how):
+    sent = await (slack.command("hi") if how == "command" else slack.say("hi", channel=None if how == "dm" else "ops"))
+    asked, slack.limits = bot.inbox.received[-1], 0
+    stray = await bot.adapter.show(asked.place, CARD)
+    restarted = (await start()).adapter
+    assert await restarted.own_messages(asked.place, asked.at) == []
+    assert await restarted.show(asked.place, replace(CARD, footer="Expires later")) == stray
+    assert ["Expires later" in text for text in texts(slack.replies(sent))] == [True]
 
 
 async def test_the_stated_limits_are_those_that_slack_enforces(slack, bot):
