@@ -13,6 +13,7 @@ from sqlalchemy import Connection
 
 from ..adapter import Adapter
 from ..delivery.budget import Budget, MemoryBudget
+from ..delivery.tasks import Tasks
 from ..delivery.writer import Gone, WriteFailed
 from ..errors import ChatopsError
 from ..knowledge.library import Knowledge
@@ -57,7 +58,7 @@ class Bot:
         self.ending = False
         self._late: dict[str, asyncio.Task[None]] = {}
         self._runs: dict[int, Run] = {}
-        self._chores: set[asyncio.Task[None]] = set()
+        self._chores = Tasks()
         self.shared = is_shared(settings.database_url.get_secret_value())
         if self.shared:
             self._join_replicas()
@@ -90,12 +91,15 @@ class Bot:
         else:
             await adapter.listen()
 
+    def has_started(self, platform: str) -> bool:
+        return platform not in self._late or self._late[platform].done()
+
     def troubles(self) -> dict[str, str]:
         """What does not work right now, by part."""
         # A model gets no requests from an unready pod, so its failure has to lapse by itself.
         problem, at = self.model_trouble or (None, 0)
         found = {name: adapter.trouble() for name, adapter in self.adapters.items()}
-        found |= {name: found[name] or "It has not started." for name, late in self._late.items() if not late.done()}
+        found |= {name: found[name] or "It has not started." for name in self._late if not self.has_started(name)}
         found["process"] = "It is finishing its answers, and will end." if self.ending else None
         found["database"] = self.database.trouble
         found["model"] = problem if time.monotonic() - at < _MODEL_TROUBLE_SECONDS else None
@@ -109,8 +113,7 @@ class Bot:
 
     def spawn(self, chore: Coroutine[Any, Any, None]) -> None:
         """Runs something that nobody waits for but `close`."""
-        self._chores.add(task := asyncio.create_task(chore))
-        task.add_done_callback(self._chores.discard)
+        self._chores.start(chore)
 
     async def drain(self, seconds: float) -> None:
         self.ending = True
@@ -120,8 +123,7 @@ class Bot:
 
     async def close(self) -> None:
         await self.drain(0)
-        if self._chores:
-            await asyncio.wait(self._chores, timeout=2)
+        await self._chores.finish(timeout=2)
         for adapter in self.adapters.values():
             await adapter.close()
 
@@ -134,7 +136,8 @@ class Bot:
             return turn.platform in self.adapters and self.adapters[turn.platform].in_process
 
         database = cast(SharedDatabase, self.database)
-        queue = SharedQueue(database, self._run, self._stop, self.settings.turns_in_flight, self.local_queue, is_local)
+        in_flight = self.settings.turns_in_flight
+        queue = SharedQueue(database, self._run, self._stop, in_flight, self.local_queue, is_local, self.has_started)
         self.queue, self.budget = queue, SharedBudget(database, queue.membership.certain)
 
     async def _run(self, turn_id: int) -> None:

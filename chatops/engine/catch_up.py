@@ -12,7 +12,7 @@ from ..errors import ChatopsError
 from ..say.progress import Progress, calls
 from ..tooling.context import Context
 from ..tooling.interpreters import Interpreter
-from ..tooling.running import shorten
+from ..tooling.results import shorten
 from ..tooling.tool import tool
 
 _CHARACTERS = 11_000  # about 3,000 tokens

@@ -16,7 +16,7 @@ from ..say.progress import as_history, begin, calls
 from ..store import memory, turns
 from ..store.memory import Remembered
 from ..store.turn import Attached, Turn
-from ..tooling.running import shorten
+from ..tooling.results import shorten
 from .asker import Asker
 
 if TYPE_CHECKING:

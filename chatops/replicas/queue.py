@@ -31,10 +31,11 @@ class SharedQueue:
         in_flight: int,
         local: LocalQueue,
         is_local: Callable[[Turn], bool],
+        has_started: Callable[[str], bool],
     ) -> None:
-        """`local` runs the turns that cannot leave this process."""
+        """`local` runs the turns that cannot leave this process. A platform that has not started is left to others."""
         self._database, self._run, self._stop, self._in_flight = database, run, stop, in_flight
-        self._local, self._is_local = local, is_local
+        self._local, self._is_local, self._has_started = local, is_local, has_started
         self.membership = Membership(database, self._drop_jobs)
         self._platforms: list[str] = []
         self._waiting = 0
@@ -131,7 +132,8 @@ class SharedQueue:
                 log.warning("No turns were fetched. %s", error)
 
     async def _fetch(self, term: Term) -> None:
-        queues = {urgent: [jobs.queue_name(name, urgent) for name in self._platforms] for urgent in (True, False)}
+        platforms = list(filter(self._has_started, self._platforms))
+        queues = {urgent: [jobs.queue_name(name, urgent) for name in platforms] for urgent in (True, False)}
         counts = await self._database.read(partial(jobs.waiting, queues=queues[True] + queues[False]))
         self._waiting = sum(counts.values())
         for urgent, names in queues.items():

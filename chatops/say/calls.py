@@ -12,6 +12,7 @@ from ..redaction import MARK, Redactor
 from ..tooling import running
 from ..tooling.context import File
 from ..tooling.param import BadCall, NeedsValue
+from ..tooling.results import shorten
 from .progress import Call, Outcome, Pause, Progress, calls, end, end_interrupted, new_call
 from .supervisor import Ready, Refused, Supervisor
 from .toolbox import Offer
@@ -119,7 +120,7 @@ class Calls:
         await self._end(item.call, outcome.status, outcome.text)
 
     async def _end(self, call: Call, outcome: Outcome, result: str) -> None:
-        end(call, outcome, running.shorten(self.redactor.redact(result)))
+        end(call, outcome, shorten(self.redactor.redact(result)))
         await self.supervisor.ended(call)
 
     def _without_secrets(self, file: File) -> File:

@@ -1,7 +1,6 @@
 """How far a turn has come, as plain data: whoever holds it can go on with the turn."""
 
 import json
-import re
 from collections.abc import Iterator
 from secrets import token_hex
 from typing import Any, Literal, NotRequired, TypedDict
@@ -160,15 +159,10 @@ def _wire(done: list[Call]) -> list[Message]:
             **call.get("extra", {}),
             "id": call["id"],
             "type": "function",
-            "function": {"name": _legal_name(call["name"]), "arguments": _json(call["arguments"])},
+            "function": {"name": call["name"], "arguments": _json(call["arguments"])},
         }
         for call in done
     ]
-
-
-def _legal_name(name: str) -> str:
-    """Models make up names that their own endpoints then refuse to read."""
-    return re.sub(r"[^\w-]", "_", name, flags=re.ASCII)[:64] or "_"
 
 
 def _json(arguments: dict[str, Any]) -> str:

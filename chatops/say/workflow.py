@@ -4,7 +4,7 @@ import json
 from typing import Any
 
 from ..redaction import Redactor
-from ..tooling.running import shorten
+from ..tooling.results import shorten
 from .progress import Call, Progress, calls, end, request
 
 

@@ -20,8 +20,6 @@ from .context import Context, File
 from .results import present, shorten
 from .tool import Tool
 
-__all__ = ["Outcome", "OutcomeUnknown", "run", "shorten"]
-
 log = logging.getLogger(__name__)
 
 FLOOD_LIMIT = 8_000_000

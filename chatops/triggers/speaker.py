@@ -94,7 +94,7 @@ class Speaker(ABC):
         """Returns the seconds to pause for."""
         if not callable(due := await self._look()):
             return due
-        if not await self._hold():
+        if not (self.bot.has_started(self.adapter.name) and await self._hold()):
             return 1
         try:
             if callable(due := await self._look()):  # the last holder may have posted it meanwhile

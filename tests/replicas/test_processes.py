@@ -9,8 +9,10 @@ from collections import Counter
 import aiohttp
 import pytest
 
+from tests.fakes.discord import FakeDiscord
 from tests.fakes.model import Says
 from tests.fakes.server import until
+from tests.fakes.slack import FakeSlack
 from tests.fakes.team import chatops, effects, write_tools
 from tests.replicas.cluster import Cluster
 
@@ -159,6 +161,15 @@ async def test_a_restart_of_postgres_loses_nothing(cluster, model, rows, postgre
     assert Counter(job for job, _ in effects()) == {f"job{number}": 1 for number in range(13)}
     assert rows("SELECT DISTINCT outcome FROM audit") == [("ok",)]
     await health(replicas[0], 200)
+
+
+async def test_a_replica_that_cannot_reach_a_platform_leaves_its_turns_to_others(cluster, rows):
+    async with FakeDiscord() as discord, FakeSlack() as out_of_reach:
+        out_of_reach.down = True
+        late = await cluster.spawn("worker", **discord.environment(), **out_of_reach.environment())
+        await cluster.start("serve", CHATOPS_TURNS_IN_FLIGHT="1")
+        await until(lambda: "Working for" in late.log.read_text(), 90)
+        await all_answered(cluster, await cluster.crowd(4, within=0, channels=4), rows, [])
 
 
 async def test_a_replica_ends_when_told_to_although_postgres_hangs(cluster, relay):

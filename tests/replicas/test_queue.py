@@ -20,7 +20,9 @@ class Replica:
     def __init__(self, database, in_flight):
         self.database, self.running, self.started = database, {}, []
         local = LocalQueue(database, self._run, self.end, in_flight)
-        self.queue = SharedQueue(database, self._run, self.end, in_flight, local, lambda turn: turn.platform == "api")
+        self.queue = SharedQueue(
+            database, self._run, self.end, in_flight, local, lambda turn: turn.platform == "api", lambda _: True
+        )
 
     async def ask(self, thread=None, channel="slack:C", kind="ask", **fields):
         message = next(messages)

@@ -10,7 +10,7 @@ from yarl import URL
 
 from ...download import same_origin
 from ...errors import ChatopsError
-from ...http import session
+from ...http import proxy_for, session
 from ..auth import Access
 from ..context import File
 from ..running import OutcomeUnknown
@@ -93,6 +93,7 @@ async def _exchange(request: Request, credentials: dict[str, str], access: Acces
             ssl=access.tls or True,
             timeout=_TIMEOUT,
             allow_redirects=False,
+            proxy=proxy_for(request.url),  # naming middlewares drops the one of the session
             middlewares=() if request.reads else (_never_resend,),
         ) as head:
             while len(content) <= most_bytes and (chunk := await head.content.readany()):
