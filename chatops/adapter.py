@@ -36,6 +36,11 @@ class Inbox(Protocol):
     async def idle(self) -> None:
         """Waits until no turn is running or queued, for an adapter that serves one person."""
 
+    async def note(self, name: str, value: str) -> None:
+        """Keeps something that is no secret, for later processes too."""
+
+    async def noted(self, name: str) -> str | None: ...
+
     async def pressed(self, card_id: str, approve: bool, user: str, channel: str) -> str | None:
         """Returns a sentence to show to the presser alone, if the press is refused. The engine updates the card."""
 
@@ -74,6 +79,8 @@ class Trail:
     """Stores the ids of all the reply's messages. Call it after each post."""
     lost: Callable[[], None]
     """Says that nobody can read the reply, because its message was deleted or its channel is closed to the bot."""
+    resumed: bool = False
+    """The turn has had a reply before, perhaps from another process."""
 
 
 class Adapter(ABC):

@@ -7,10 +7,11 @@ to; "interaction", "token" and "token_expires" for a command; and "private", the
 import re
 from collections.abc import Iterator
 from datetime import datetime
+from typing import Any
 
 from chatops.conversation import Attachment, Incoming, Place
-from chatops.delivery.link import Json
 
+Json = dict[str, Any]  # not the link's, whose module does I/O
 PREFIX = "discord:"
 DIRECT, PUBLIC_THREADS, PRIVATE_THREAD = 1, (10, 11), 12
 THREADS = (*PUBLIC_THREADS, PRIVATE_THREAD)

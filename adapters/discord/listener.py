@@ -8,7 +8,7 @@ from functools import partial
 from weakref import WeakValueDictionary
 
 from chatops.adapter import Inbox
-from chatops.delivery.link import Json
+from chatops.delivery.link import Json, Refused
 from chatops.delivery.tasks import Tasks
 from chatops.errors import ChatopsError
 
@@ -23,6 +23,7 @@ log = logging.getLogger(__name__)
 
 _COMMAND, _PRESS = 2, 3
 _ANSWER, _DEFER, _DEFER_UPDATE = 4, 5, 6
+_ACKNOWLEDGED_ALREADY = 40060
 _STORE_SECONDS = 0.5
 _NOT_SERVED = "I do not serve this server."
 _NOT_STORED = "I could not take that. Please try again."
@@ -111,11 +112,18 @@ class Listener:
             served = await self._serves(interaction, events.invoker(interaction))
             return await handler(interaction, await self._channel_of(interaction)) if served else _NOT_SERVED
 
-        # What is acknowledged should survive a crash, but a busy store must not use up Discord's three seconds.
         with self._writer.acknowledging(interaction["token"]):
-            await asyncio.wait([storing := asyncio.create_task(store())], timeout=_STORE_SECONDS)
-            if await self._acknowledge(interaction, deferral) and interaction["type"] == _COMMAND:
-                self._writer.deferred(interaction["token"])
+            if interaction["type"] == _PRESS and not self._writer.alone:
+                # Every replica hears it. Discord takes one acknowledgement, which settles whose it is.
+                self._writer.pressed(card, interaction["token"])
+                if not await self._acknowledge(interaction, deferral):
+                    return
+                storing = asyncio.create_task(store())
+            else:
+                # What is acknowledged should survive a crash, but a busy store must not use up Discord's three seconds.
+                await asyncio.wait([storing := asyncio.create_task(store())], timeout=_STORE_SECONDS)
+                if await self._acknowledge(interaction, deferral) and interaction["type"] == _COMMAND:
+                    self._writer.deferred(interaction["token"])
         try:
             refusal = await storing
         except Exception:
@@ -134,12 +142,13 @@ class Listener:
         return await self._inbox.pressed(card, approve, user, events.home(channel))
 
     async def _acknowledge(self, interaction: Json, response: Json) -> bool:
-        """If this fails the event still counts, and its answer comes as an ordinary message."""
+        """If this fails a command still counts, and its answer comes as an ordinary message."""
         path = f"/interactions/{interaction['id']}/{interaction['token']}/callback"
         try:
             await self._api.request("POST", path, response)
         except ChatopsError as error:
-            log.warning("An interaction was not acknowledged: %s", error)
+            if not (isinstance(error, Refused) and error.code == _ACKNOWLEDGED_ALREADY):  # by another replica
+                log.warning("An interaction was not acknowledged: %s", error)
             return False
         return True
 

@@ -64,7 +64,7 @@ class DiscordWriter:
 
     def __init__(self, api: Api, directory: Directory, *, alone: bool) -> None:
         """`alone` says that no other process writes, so that this one knows which placeholders are still empty."""
-        self._api, self._directory, self._alone = api, directory, alone
+        self._api, self._directory, self.alone = api, directory, alone
         # By token: None while the placeholder waits, then the id of what filled it, or "" if that is not known.
         self._originals: LRUCache[str, str | None] = LRUCache(4000)
         self._dead: LRUCache[str, bool] = LRUCache(1000)
@@ -84,7 +84,7 @@ class DiscordWriter:
             self._acknowledged.pop(token, None)
 
     def deferred(self, token: str) -> None:
-        if self._alone:
+        if self.alone:
             self._originals.setdefault(token, None)
 
     def pressed(self, card_id: str, token: str) -> None:

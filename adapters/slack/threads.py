@@ -32,6 +32,7 @@ class Threads:
         self._api, self._directory, self._started = api, directory, time.time()
         self._roots: LRUCache[str, str] = LRUCache(5000)
         """The quoting message of each recent command."""
+        self._resumed: LRUCache[str, bool] = LRUCache(5000)
         self._latest: LRUCache[tuple[str, str], float] = LRUCache(5000)
         """When the last confirmed post in each recent thread landed."""
         self._locks: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
@@ -53,6 +54,7 @@ class Threads:
         """Keeps a command's quote in its trail, so that a message under it continues the same conversation."""
         if not (command := place.address.get("command")):
             return trail
+        self._resumed[command] = trail.resumed
         root = self._roots.setdefault(command, min(trail.messages, key=float)) if trail.messages else None
         return replace(
             trail,
@@ -104,7 +106,7 @@ class Threads:
     async def _find(self, place: Place) -> str | None:
         """The quote that another process may have posted."""
         asked = float(place.address["at"])
-        if asked > max(self._started, time.time() - 10):
+        if asked > max(self._started, time.time() - 10) and not self._resumed.get(place.address["command"]):
             return None
         with suppress(WriteFailed):
             for message in await self._own(place, "", asked - 60, latest=f"{asked + 600:.6f}"):

@@ -20,7 +20,7 @@ from chatops.settings import Settings
 from .connector import Connector
 from .dialect import escape
 from .directory import Directory
-from .places import PREFIX, has_threads
+from .places import LAST_SERVICE, PREFIX, has_threads
 from .verifier import Verifier
 from .writer import TeamsWriter
 
@@ -77,6 +77,11 @@ class Teams(PacedAdapter):
     def reply(self, place: Place, trail: Trail) -> Reply:
         self._directory.learn(place)  # the look-ups for its turn come next, perhaps in a process that heard nothing
         return super().reply(place, trail)
+
+    async def open_thread(self, channel: str, text: str) -> Place:
+        if service := await self.inbox.noted(LAST_SERVICE):
+            self._connector.vouch(service)
+        return await super().open_thread(channel, text)
 
     def thread_under(self, place: Place, message_id: str) -> Place:
         thread = message_id if has_threads(place.channel) else ""

@@ -17,6 +17,7 @@ from chatops.errors import ChatopsError
 from .activities import Heard, Press, read
 from .connector import Connector
 from .directory import Directory
+from .places import LAST_SERVICE
 from .verifier import Unauthorised, Verifier
 
 log = logging.getLogger(__name__)
@@ -37,6 +38,7 @@ class Endpoint:
         """`tell(place, user, sentence)` reaches that person alone."""
         self._inbox, self._verifier, self._connector = inbox, verifier, connector
         self._directory, self._tell = directory, tell
+        self._noted = ""
         self.in_flight = Tasks()
         self.overheard: LRUCache[tuple[str, str], dict[str, Incoming]] = LRUCache(_THREADS_KEPT)
         """What was said to others in each recent thread. The Bot Connector has no way to read it later."""
@@ -61,6 +63,9 @@ class Endpoint:
             log.warning("An activity could not be read: %s", type(error).__name__)
             return web.Response(status=400, text="This is not an activity.")
         try:
+            if body["serviceUrl"] != self._noted:
+                await self._inbox.note(LAST_SERVICE, body["serviceUrl"])
+                self._noted = body["serviceUrl"]
             if isinstance(event, Press):
                 return await self._pressed(event)
             if event:

@@ -8,6 +8,8 @@ from chatops.conversation import Place
 
 PREFIX = "teams:"
 THREAD = ";messageid="
+LAST_SERVICE = "teams:service"
+"""The note that holds the service URL last vouched for."""
 
 
 def bare(name: str) -> str:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from sqlalchemy import Connection
 
 from ..conversation import Incoming
-from ..store import memory, turns
+from ..store import memory, notes, turns
 from ..store.turn import Turn, addressed_to, ended
 from . import approvals
 from .admission import LONGEST_MESSAGE, Admission
@@ -54,6 +54,12 @@ class Inbox:
         if turn := await self._bot.database.read(partial(turns.of_message, channel=channel, message=message_id)):
             await withdraw_built_on(self._bot, turn, DELETED)
             await erase(self._bot, turns.with_message(channel, message_id), DELETED)
+
+    async def note(self, name: str, value: str) -> None:
+        await self._bot.database.write(partial(notes.put, name=name, value=value))
+
+    async def noted(self, name: str) -> str | None:
+        return await self._bot.database.read(partial(notes.get, name=name))
 
     async def pressed(self, card_id: str, approve: bool, user: str, channel: str) -> str | None:
         return await approvals.press(self._bot, card_id, approve, user, channel)
@@ -104,6 +110,7 @@ class Inbox:
         """The turn to store, if any."""
         if message.reply_to and (thread := turns.thread_of_post(connection, heard.channel, message.reply_to)):
             heard = replace(heard, thread=thread)
+            turns.keep_root_first(connection, heard)
         may_ask = not message.from_bot or message.user in self._bot.settings.answer_bots
         if message.to != "bot" or not may_ask:
             people = memory.people_with_bot(connection, heard)

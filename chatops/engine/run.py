@@ -44,7 +44,8 @@ class Run:
         self.bot, self.turn, self._asking = bot, turn, asking
         self.adapter = bot.adapters[turn.platform]
         self.ending, self.spent = Ending(), list[Usage]()
-        self.reply = self.adapter.reply(turn.place, Trail(turn.posted or (), self._record_posts, self.stop))
+        trail = Trail(turn.posted or (), self._record_posts, self.stop, resumed=turn.progress is not None)
+        self.reply = self.adapter.reply(turn.place, trail)
         self._asker: Asker | None = None
         self._first_word: float | None = None
         self._speaking = asyncio.create_task(self._speak())

@@ -28,7 +28,8 @@ class Warden(Gate):
         self._erased = False
         self.briefing, self.images = asker.briefing(recalled.left_out), recalled.images
         self.can_ask = not (turn.moved or asker.rights.trigger)
-        place = turn.place
+        # "The last hour" counts from the question, which may have been delivered late.
+        place, late = turn.place, max(0, turn.received - turn.at)
 
         def progress(text: str) -> None:
             if not loop.is_closed():
@@ -41,7 +42,7 @@ class Warden(Gate):
             thread=turn.thread,
             timezone=asker.timezone,
             progress=progress,
-            read=lambda since: asker.adapter.read_channel(place, since),
+            read=lambda since: asker.adapter.read_channel(place, since - late),
             notify=run.ending.answer.notices.append,
         )
 

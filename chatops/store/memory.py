@@ -27,7 +27,8 @@ _BEFORE_THREAD = (
     .where(_c.channel == bindparam("channel"), _c.thread != bindparam("thread"), _VISIBLE)
     # The first says that it was asked before the thread began, the second that it was answered by then. The
     # arithmetic keeps the planner off the index on `ended`, which knows nothing of channels.
-    .where(_c.at < bindparam("began"), _c.ended + 0 <= bindparam("first_received"))
+    .where(_c.at <= bindparam("latest"), _c.ended + 0 <= bindparam("first_received"))
+    .where(or_(_c.at <= bindparam("began"), _c.command))  # a command may be dated by our clock, not the platform's
     .order_by(_c.at.desc())
     .limit(bindparam("keep"))
 )
@@ -70,7 +71,8 @@ def remembered(connection: Connection, turn: Turn, keep: int, whole_channel: boo
         found.spoken = connection.execute(_COUNT, values).scalar_one()
     elif whole_channel:
         start = (turn.at, turn.received) if turn.starts_thread else connection.execute(_START, values).one()
-        rows = connection.execute(_BEFORE_THREAD, values | {"began": start[0], "first_received": start[1]})
+        values |= {"began": start[0], "first_received": start[1]}
+        rows = connection.execute(_BEFORE_THREAD, values | {"latest": max(start) if turn.starts_thread else start[0]})
         found.channel = [from_row(row) for row in rows][::-1]
     elif turn.direct:  # a thread in a DM hangs from a message of the top-level conversation
         found.channel = [from_row(row) for row in connection.execute(_ROOT, values) if row.thread != turn.thread]

@@ -137,3 +137,10 @@ schedule_runs = Table(
     Column("name", Text, primary_key=True),
     Column("due", Double, primary_key=True),
 )
+
+notes = Table(
+    "notes",
+    metadata,
+    Column("name", Text, primary_key=True),
+    Column("value", Text, nullable=False),
+)

@@ -128,6 +128,12 @@ def thread_of_post(connection: Connection, channel: str, message: str) -> str | 
     return thread
 
 
+def keep_root_first(connection: Connection, reply: Turn) -> None:
+    """A command or a hook is dated by our clock, which may be ahead of the one that dates the replies to it."""
+    root = (_c.channel == reply.channel) & (_c.message == reply.thread)
+    connection.execute(turns.update().where(root, _c.at > reply.at).values(at=reply.at - 0.001))
+
+
 def erase(connection: Connection, which: ColumnElement[bool], *entries: audit.Entry) -> int:
     audit.record(connection, *entries)
     for turn in unfinished_among(connection, which):

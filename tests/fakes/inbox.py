@@ -14,6 +14,7 @@ class Inbox:
     def __init__(self):
         self.received, self.edits, self.deletions, self.presses = [], [], [], []
         self.refusal = self.failure = None
+        self.notes = {}
 
     async def receive(self, message):
         if self.failure:
@@ -25,6 +26,12 @@ class Inbox:
 
     async def deleted(self, channel, message_id):
         self.deletions.append((channel, message_id))
+
+    async def note(self, name, value):
+        self.notes[name] = value
+
+    async def noted(self, name):
+        return self.notes.get(name)
 
     async def pressed(self, *press):
         self.presses.append(press)

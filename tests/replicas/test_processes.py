@@ -172,6 +172,19 @@ async def test_a_replica_that_cannot_reach_a_platform_leaves_its_turns_to_others
         await all_answered(cluster, await cluster.crowd(4, within=0, channels=4), rows, [])
 
 
+async def test_a_command_that_goes_on_in_another_replica_keeps_its_thread(cluster, model):
+    write_tools(TOOLS)
+    slack = cluster.slack
+    await cluster.start("serve", "serve", "worker")
+    for channel in "abcd":
+        model.script(Says(calls=[("restart", {})]), "Back up.")
+        sent = await slack.command("restart it", channel=channel)
+        card = await until(lambda sent=sent: next((shown for shown in slack.replies(sent) if shown.buttons), None))
+        await slack.press(card, "Approve")
+        await until(lambda sent=sent: "Back up." in cluster.said(sent))
+        assert len(slack.top_level(channel)) == 1
+
+
 async def test_a_replica_ends_when_told_to_although_postgres_hangs(cluster, relay):
     [replica] = await cluster.start("serve", DATABASE_URL=relay.url)
     relay.passing.clear()

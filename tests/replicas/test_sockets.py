@@ -80,7 +80,7 @@ async def test_what_discord_tells_both_replicas_is_done_once(model, url, rows):
         await until(lambda: cluster.said(mention))
         model.script(Says(calls=[("scale", {"service": "billing", "count": 3})]), "Scaled.")
         command = await discord.command("ask", question="scale it", channel="deploys")
-        await discord.press(await card_in(discord, command), "Approve")
+        assert not await discord.press(await card_in(discord, command), "Approve")
         await until(lambda: "Scaled." in cluster.said(command) and not rows("SELECT 1 FROM procrastinate_jobs"))
     assert (cluster.said(mention), effects(), len(model.requests)) == ("Hello there.", [["billing", 3]], 3)
-    assert not discord.placeholders()
+    assert not discord.placeholders() and rows("SELECT outcome FROM audit") == [("ok",)]

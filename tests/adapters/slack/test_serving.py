@@ -64,3 +64,14 @@ async def test_more_answers_than_streams_all_arrive(bot):
     asked = await asyncio.gather(*(bot.platform.say("hi", user=f"u{n}", channel=f"c{n % 10}") for n in range(30)))
     await until(lambda: all(bot.said(sent).split() == words for sent in asked))
     assert bot.platform.refused == []
+
+
+async def test_ask_is_remembered_though_our_clock_is_ahead(bot):
+    bot.platform.behind = 120
+    sent = await bot.platform.command("the word is APPLE")
+    await bot.sees(sent, "Hello there.")
+    await bot.rest()
+    await bot.ask("and in a new thread?", user="bob")
+    assert "APPLE" in bot.prompt()
+    await bot.ask("sure?", thread=sent)
+    assert "APPLE" in bot.prompt()

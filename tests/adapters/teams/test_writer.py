@@ -99,3 +99,11 @@ async def test_a_deleted_answer_is_lost(teams, bot):
     await teams.delete(teams.replies(sent)[0])
     with pytest.raises(Gone):
         await bot.writer.edit(heard.place, message, "Whole")
+
+
+async def test_a_hook_finds_the_service_after_a_restart(teams, bot, start):
+    heard = await bot.heard(await teams.say("hello"))
+    restarted = await start(listen=False)
+    restarted.inbox.notes = bot.inbox.notes
+    place = await restarted.adapter.open_thread(heard.place.channel, "Firing.")
+    assert place.address["service"] == heard.place.address["service"]

@@ -121,3 +121,9 @@ def upgrade() -> None:
         sa.Column("due", sa.Double(), nullable=False),
         sa.PrimaryKeyConstraint("name", "due"),
     )
+    op.create_table(
+        "notes",
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("value", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("name"),
+    )
