@@ -36,6 +36,7 @@ from .run import Run
 from .spending import check_prices
 
 log = logging.getLogger(__name__)
+_DELIVERY_SECONDS = 0.7
 _START_AGAIN_SECONDS = 5
 _MODEL_TROUBLE_SECONDS = 60
 
@@ -104,6 +105,13 @@ class Bot:
         found["database"] = self.database.trouble
         found["model"] = problem if time.monotonic() - at < _MODEL_TROUBLE_SECONDS else None
         return {part: self.redactor.redact(trouble) for part, trouble in found.items() if trouble}
+
+    async def answers_stored(self, before: Turn) -> None:
+        """People see an answer a moment before it is stored, and a new thread that follows at once must recall it."""
+        runs = [r for r in self._runs.values() if r.spoke_at <= before.received and r.turn.channel == before.channel]
+        with suppress(TimeoutError):
+            for run in runs:
+                await asyncio.wait_for(run.stored.wait(), max(0, run.spoke_at + _DELIVERY_SECONDS - time.time()))
 
     async def name_of(self, platform: str, user: str) -> str:
         with suppress(Exception):  # the id serves as well

@@ -45,6 +45,8 @@ async def recall(bot: "Bot", turn: Turn, query: str, asker: Asker) -> Recalled:
     if turn.thread and not (turn.starts_thread or asker.adapter.in_process):
         await _read_thread(bot, turn, asker, recalled)
     keep, whole_channel = profile.previous_messages, profile.memory == "channel"
+    if whole_channel:
+        await bot.answers_stored(before=turn)
     known = await bot.database.read(lambda connection: memory.remembered(connection, turn, keep, whole_channel))
     await _fill_history(bot, turn, asker, known, recalled)
     files = await _attached_texts(bot, [turn, *reversed(known.with_files)], asker, recalled)

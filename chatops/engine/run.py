@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import math
 import time
 from collections.abc import Sequence
 from contextlib import aclosing, suppress
@@ -46,6 +47,9 @@ class Run:
         self.ending, self.spent = Ending(), list[Usage]()
         trail = Trail(turn.posted or (), self._record_posts, self.stop, resumed=turn.progress is not None)
         self.reply = self.adapter.reply(turn.place, trail)
+        self.spoke_at = math.inf
+        """When the answer was complete, if not yet delivered."""
+        self.stored = asyncio.Event()
         self._asker: Asker | None = None
         self._first_word: float | None = None
         self._speaking = asyncio.create_task(self._speak())
@@ -62,6 +66,7 @@ class Run:
         resumed = turn.progress is not None
         try:
             whole = await self._hear_out()
+            self.spoke_at = time.time()
             if self._pause(whole) == "value":  # a reply may come before the question's post is confirmed
                 await save(self.bot.database, turn, awaits="value", expires=time.time() + 60)
             await self._deliver()
@@ -73,6 +78,7 @@ class Run:
         paused, seconds = bool(self._pause(whole)), time.time() - turn.received
         made = list(calls(turn.progress)) if turn.progress and not paused else []
         await (self._rest() if paused else self._end())
+        self.stored.set()
         result = self._result(whole, paused)
         log.info("%s in %s: %s after %.2f s", turn.user, turn.channel, result, seconds)
         first_word, all_words = (None, None) if resumed else (self._first_word, seconds)
@@ -207,7 +213,7 @@ class Run:
             drop_read_messages(turn.progress)
         remembered = turn.kind == "ask" and turn.attempts <= MOST_ATTEMPTS and not turn.moved
         values = {"kind": turn.kind, "name": turn.name, "progress": turn.progress}
-        values |= ended("done" if remembered else "closed", time.time())
+        values |= ended("done" if remembered else "closed", self.spoke_at)
         await save(self.bot.database, turn, dropped, self.spent, **values)
 
     async def _record_posts(self, messages: Sequence[str]) -> None:

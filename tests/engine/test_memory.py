@@ -202,3 +202,11 @@ async def test_a_thread_that_could_not_be_read_is_read_the_next_time(team):
     team.platform.errors.clear()
     await team.ask("and now?", thread=alert)
     assert "db-2 at 97%" in team.prompt()
+
+
+async def test_a_new_thread_recalls_an_answer_that_has_only_just_appeared(team):
+    team.platform.latency = 0.2
+    await team.start()
+    await team.sees(await team.platform.say("APPLE"), "Hello there.")
+    await team.ask("which word?")
+    assert "APPLE" in team.prompt()
