@@ -35,7 +35,9 @@ class Asker:
         today = f"{datetime.now(self.timezone):%A %Y-%m-%d} in their time zone, {self.timezone}"
         count = left_out if left_out < FURTHEST // 2 else f"At least {left_out}"
         gap = f" {count} earlier messages of this thread are left out after the first." if left_out else ""
-        return f"The person asking now is named {self.name[:80]!r}. Today is {today}.{gap}"
+        # A login such as "root" is nobody's name.
+        who = "" if self.adapter.in_process else f"The person asking now is named {self.name[:80]!r}. "
+        return f"{who}Today is {today}.{gap}"
 
 
 async def identify(bot: "Bot", turn: Turn) -> Asker | None:

@@ -24,7 +24,7 @@ def test_the_answering_step_sees_no_calls_and_only_this_turns_results():
     earlier = [user("Oslo?"), *called("get_weather", "{}", "snow"), {"role": "assistant", "content": "Snowing."}]
     *history, last = remedies.answering(prompt(*earlier, user("Rome?"), *called("get_weather", "{}", "sun"))).messages
     assert history == [earlier[0], earlier[-1]]
-    assert last["content"].startswith("Rome?\n\nThe tools returned:\nsun\nAnswer")
+    assert last["content"].startswith("Rome?\n\nThe tools returned:\nThe exact result of get weather is sun.\nAnswer")
 
 
 def test_an_invented_value_is_dropped():

@@ -131,9 +131,12 @@ def answering(prompt: Prompt) -> Prompt:
     """No tools and no calls, which it would imitate. This turn's results join the question."""
     messages: list[Message] = []
     results: list[str] = []
+    names = {call["id"]: call["function"]["name"] for each in prompt.messages for call in each.get("tool_calls", ())}
     for message in prompt.messages:
         if message["role"] == "tool":
-            results.append(text_of(message))
+            result, name = text_of(message), names.get(message["tool_call_id"], "the tool").replace("_", " ")
+            # It overlooks a bare value, and makes one up.
+            results.append(result if " " in result.strip() else f"The exact result of {name} is {result}.")
         elif not message.get("tool_calls"):
             messages.append(message)
             results = []
