@@ -54,7 +54,7 @@ turns = Table(
     UniqueConstraint("channel", "message", name="turns_once"),
     Index("turns_in_thread", "channel", "thread", "at"),
     Index("turns_in_channel", "channel", "at"),
-    Index("turns_by_end", "ended", "channel"),
+    Index("turns_by_end", "ended", "channel", "thread"),
     sqlite_autoincrement=True,
 )
 

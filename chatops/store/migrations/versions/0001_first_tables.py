@@ -72,7 +72,7 @@ def upgrade() -> None:
         sqlite_autoincrement=True,
     )
     op.create_index("posts_by_time", "posts", ["at"])
-    op.create_index("turns_by_end", "turns", ["ended", "channel"], unique=False)
+    op.create_index("turns_by_end", "turns", ["ended", "channel", "thread"], unique=False)
     op.create_index("turns_in_channel", "turns", ["channel", "at"], unique=False)
     op.create_index("turns_in_thread", "turns", ["channel", "thread", "at"], unique=False)
     op.create_table(
