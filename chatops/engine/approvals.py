@@ -4,9 +4,8 @@ import asyncio
 import logging
 import re
 import time
+from functools import partial
 from typing import TYPE_CHECKING
-
-from sqlalchemy import Connection
 
 from ..errors import ChatopsError
 from ..say.progress import Call, end, find, paused_call
@@ -109,11 +108,4 @@ async def _decide(bot: "Bot", turn: Turn, call: Call, approve: bool, user: str) 
 async def _resume(bot: "Bot", turn: Turn, call: Call, footer: str) -> bool:
     """False if somebody else was first. The resumed run rewrites the card, so that a crash cannot skip that."""
     card = turn.card and {**turn.card, "footer": footer}
-
-    def store(connection: Connection) -> Turn | None:
-        resumed = turns.requeue(connection, turn, card=card)
-        if resumed:
-            audit.record(connection, audit.of_call(turn, call))
-        return resumed
-
-    return bool(await bot.queue.submit(store))
+    return bool(await bot.queue.submit(partial(turns.requeue, turn=turn, settled=[call], card=card)))

@@ -1,17 +1,16 @@
 """Takes a workflow's request: the results for its paused turn, or a new question."""
 
 import asyncio
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from ..conversation import Incoming
 from ..say import workflow
-from ..store import audit, turns
+from ..store import turns
 from ..store.turn import Turn, addressed_to
 from .withdrawal import withdraw
 
 if TYPE_CHECKING:
-    from sqlalchemy import Connection
-
     from .bot import Bot
 
 
@@ -33,12 +32,6 @@ async def take_request(bot: "Bot", message: Incoming, slots: dict[str, Any], res
 
 async def _resume(bot: "Bot", turn: Turn, message: Incoming, slots: dict[str, Any], results: object) -> None:
     ended = workflow.take_results(turn.progress, results, "toolResults", bot.redactor)
-
-    def store(connection: "Connection") -> Turn | None:
-        resumed = turns.requeue(connection, turn, slots=slots, **addressed_to(message.place))
-        if resumed:
-            audit.record(connection, *(audit.of_call(turn, call) for call in ended))
-        return resumed
-
-    if not await bot.local_queue.submit(store):
+    requeue = partial(turns.requeue, turn=turn, settled=ended, slots=slots, **addressed_to(message.place))
+    if not await bot.local_queue.submit(requeue):
         raise ValueError("toolResults were supplied already, by another request.")

@@ -67,7 +67,8 @@ class Run:
         try:
             whole = await self._hear_out()
             self.spoke_at = time.time()
-            if self._pause(whole) == "value":  # a reply may come before the question's post is confirmed
+            waits_for = self._settle_pause(whole)
+            if waits_for == "value":  # a reply may come before the question's post is confirmed
                 await save(self.bot.database, turn, awaits="value", expires=time.time() + 60)
             await self._deliver()
             await closing
@@ -75,7 +76,7 @@ class Run:
             closing.cancel()
             await self.reply.abandon()
             raise
-        paused, seconds = bool(self._pause(whole)), time.time() - turn.received
+        paused, seconds = waits_for is not None, time.time() - turn.received
         made = list(calls(turn.progress)) if turn.progress and not paused else []
         await (self._rest() if paused else self._end())
         self.stored.set()
@@ -85,8 +86,8 @@ class Run:
         for observe in self.bot.observers:
             observe(Report(turn.platform, result, first_word, all_words, self.spent, made))
 
-    def _pause(self, whole: bool) -> str | None:
-        """The kind of pause that the turn ends in, if any."""
+    def _settle_pause(self, whole: bool) -> str | None:
+        """Decides whether the turn pauses, and returns the kind."""
         progress = self.turn.progress
         if progress and self.ending.failed == "error" and (handed := progress.get("handed")):
             progress["pause"] = {"kind": "workflow", "call": handed[0]}  # the caller may post its results again

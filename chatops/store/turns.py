@@ -1,14 +1,14 @@
 """Moves turns from state to state. Each change is conditional, so of two that race, exactly one wins."""
 
 import time
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import fields, replace
 from functools import cache
 from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, Row, bindparam, or_, select
 
-from ..say.progress import cut_off
+from ..say.progress import Call, cut_off
 from . import audit
 from .schema import posts, turns
 from .statements import upsert
@@ -63,10 +63,13 @@ def change(connection: Connection, turn: Turn, **values: Any) -> bool:
     return bool(connection.execute(_CHANGE, values).rowcount)
 
 
-def requeue(connection: Connection, turn: Turn, **values: Any) -> Turn | None:
-    """Lets a turn go on from its progress, beside its thread. None if it has changed state since this copy."""
+def requeue(connection: Connection, turn: Turn, settled: Iterable[Call] = (), **values: Any) -> Turn | None:
+    """Lets a turn go on beside its thread, and audits the calls that allow it. None if it has changed state since."""
     values |= {"state": "queued", "detached": True, "attempts": 0, "awaits": None, "expires": None, "posted": None}
-    return replace(turn, **values) if change(connection, turn, progress=turn.progress, **values) else None
+    if not change(connection, turn, progress=turn.progress, **values):
+        return None
+    audit.record(connection, *(audit.of_call(turn, call) for call in settled))
+    return replace(turn, **values)
 
 
 def mark_stopped(connection: Connection, turn_id: int) -> None:
