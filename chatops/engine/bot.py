@@ -5,7 +5,6 @@ import logging
 import time
 from collections.abc import AsyncIterator, Callable, Coroutine, Sequence
 from contextlib import asynccontextmanager, suppress
-from functools import partial
 from importlib.metadata import entry_points
 from typing import Any, cast
 
@@ -95,6 +94,10 @@ class Bot:
     def has_started(self, platform: str) -> bool:
         return platform not in self._late or self._late[platform].done()
 
+    async def started(self, platform: str) -> None:
+        if not self.has_started(platform):
+            await asyncio.shield(self._late[platform])
+
     def troubles(self) -> dict[str, str]:
         """What does not work right now, by part."""
         # A model gets no requests from an unready pod, so its failure has to lapse by itself.
@@ -158,9 +161,6 @@ class Bot:
         turn, asking = await self.database.write_patiently(claim)
         if not turn:
             return
-        if (late := self._late.get(turn.platform)) and not late.done():
-            await self.database.write_patiently(partial(turns.change, turn=turn, attempts=turn.attempts - 1))
-            await asyncio.shield(late)
         async with recovering(self, turn):
             run = self._runs[turn_id] = Run(self, turn, asking)
             try:

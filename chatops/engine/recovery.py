@@ -18,12 +18,14 @@ _CRASHES_TO_SUSPECT = 2
 
 @asynccontextmanager
 async def recovering(bot: "Bot", turn: Turn) -> AsyncIterator[None]:
-    """Turns that were running at several crashes go one by one, so that only the culprit is given up."""
+    """Waits for its platform. Turns that were running at several crashes go singly, so only the culprit is given up."""
     suspect = turn.attempts > _CRASHES_TO_SUSPECT
-    if suspect:  # a crash while it waits is not held against it
+    waits = suspect or not bot.has_started(turn.platform)
+    if waits:  # a crash while it waits is not held against it
         await bot.database.write_patiently(partial(turns.change, turn=turn, attempts=turn.attempts - 1))
+    await bot.started(turn.platform)
     async with bot.one_suspect if suspect else nullcontext():
-        if suspect:
+        if waits:
             await bot.database.write_patiently(partial(turns.change, turn=turn, attempts=turn.attempts))
         if turn.attempts > 1 and not turn.moved:
             await _find_stray_posts(bot, turn)
