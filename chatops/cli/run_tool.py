@@ -6,12 +6,11 @@ import time
 from difflib import get_close_matches
 
 import typer
-from tzlocal import get_localzone
 
 from ..console import local_user, plain, save_file
+from ..engine.asker import identify
 from ..engine.bot import open_bot
 from ..engine.gate import Gate
-from ..engine.rights import Rights
 from ..errors import ChatopsError
 from ..model.contract import RawCall
 from ..say.calls import Calls
@@ -34,12 +33,12 @@ async def run_tool(settings: Settings, name: str, pairs: list[str]) -> None:
         user, now, files, progress = local_user(), time.time(), list[File](), begin("")
         turn = Turn(channel=_CHANNEL, thread="", message="", user=user, text="", kind="ask", at=now, received=now)
         turn.direct = turn.detached = True
-        rights = Rights(settings, bot.attach("terminal", channel="default"), user)
-        if not await rights.may_use(bot.profiles.of(_CHANNEL).gates, [_CHANNEL]):
+        bot.attach("terminal", channel="default")
+        if not ((asker := await identify(bot, turn)) and asker.allowed):
             raise ChatopsError(f"The settings allow and deny do not let {user} use the bot.")
-        gate = Gate(bot.database, turn, rights, interactive=sys.stdin.isatty())
+        gate = Gate(bot.database, turn, asker.rights, interactive=sys.stdin.isatty())
         gate.can_ask = False
-        gate.context = Context(user, user.partition(":")[2], _CHANNEL, "", get_localzone(), _show_progress)
+        gate.context = Context(user, asker.name, _CHANNEL, "", asker.timezone, _show_progress)
         calls = Calls(progress, Offer(Toolbox([bot.tools[name]]), ()), gate, bot.redactor, files)
         await calls.add("", [RawCall("call", name, json.dumps(dict(pair.split("=", 1) for pair in pairs)))])
         call = progress["rounds"][0]["calls"][0]

@@ -145,3 +145,9 @@ async def test_odd_input_is_refused_in_a_sentence(model, arguments, cause):
 async def test_version_and_short_help():
     assert (await chatops("--version")).out == f"chatops {version('chatops-say')}\n"
     assert "--channel" in (await chatops("ask", "-h")).out
+
+
+async def test_tools_run_obeys_the_terminals_profiles():
+    Path("chatops.toml").write_text('[roles]\nsre = []\n[channels."terminal:dm"]\nallow = []')
+    run = await chatops("tools", "run", "add", "a=1", "b=1")
+    assert (run.code, "allow and deny" in run.err) == (1, True)
