@@ -20,7 +20,7 @@ from ..engine.housekeeping import keep_house
 from ..engine.profiles import Profiles
 from ..engine.spending import report
 from ..server.listen import listening
-from ..server.serve import until_signalled
+from ..server.serve import set_on_signal
 from ..settings import Channel, Settings
 from ..store import audit, usage
 
@@ -30,8 +30,9 @@ _MOST_ENTRIES = 500
 
 async def web(settings: Settings, port: int) -> None:
     async with console(settings, port) as link:
+        set_on_signal(told_to_end := asyncio.Event())
         print(f"The console is at {link}\nWhoever has this link acts as you. Ctrl-C ends it.", flush=True)
-        await until_signalled()
+        await told_to_end.wait()
 
 
 @asynccontextmanager

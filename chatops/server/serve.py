@@ -5,7 +5,7 @@ import gc
 import logging
 import signal
 import sys
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
 
 from aiohttp.web import AbstractRouteDef
@@ -25,8 +25,9 @@ _DRAIN_SECONDS = 22
 
 
 async def serve(settings: Settings) -> None:
-    async with serving(settings):
-        await _until_told_to_end()
+    told_to_end = asyncio.Event()
+    async with serving(settings, when_ready=lambda: set_on_signal(told_to_end)):
+        await _run_until(told_to_end)
 
 
 async def work(settings: Settings, port: int | None = None) -> None:
@@ -44,12 +45,13 @@ async def work(settings: Settings, port: int | None = None) -> None:
                 listening(_operator_routes(bot), settings.host or "127.0.0.1", port, "--port")
             )
         await stack.enter_async_context(_running_turns(bot))
+        set_on_signal(told_to_end := asyncio.Event())
         log.info("Working for %s.", ", ".join(bot.adapters))
-        await _until_told_to_end()
+        await _run_until(told_to_end)
 
 
 @asynccontextmanager
-async def serving(settings: Settings) -> AsyncIterator[Bot]:
+async def serving(settings: Settings, when_ready: Callable[[], None] = lambda: None) -> AsyncIterator[Bot]:
     names = settings.platforms + (["api"] if settings.api_token else [])
     if not names:
         raise ChatopsError(
@@ -81,12 +83,14 @@ async def serving(settings: Settings) -> AsyncIterator[Bot]:
                 routes += await intake.enter_async_context(triggers.running_triggers(bot))
             url = await http.enter_async_context(listening(routes, host, port, "HOST and PORT"))
             model = bot.profiles.of("").say.model.description
+            when_ready()
             log.info("Serving %s at %s. Model: %s.", ", ".join(bot.adapters), url, model)
             yield bot
 
 
-async def until_signalled() -> None:
-    loop, signalled = asyncio.get_running_loop(), asyncio.Event()
+def set_on_signal(signalled: asyncio.Event) -> None:
+    """Call it before saying that the process is ready: until then, SIGTERM kills it outright."""
+    loop = asyncio.get_running_loop()
 
     def handle(*_: object) -> None:
         signal.signal(signal.SIGINT, signal.SIG_DFL)  # a second Ctrl-C ends it at once; the turns are stored
@@ -94,10 +98,9 @@ async def until_signalled() -> None:
 
     signal.signal(signal.SIGINT, handle)
     signal.signal(signal.SIGTERM, handle)
-    await signalled.wait()
 
 
-async def _until_told_to_end() -> None:
+async def _run_until(told_to_end: asyncio.Event) -> None:
     if sys.platform != "win32":  # each answer in flight holds a connection or two, and the usual limit is 1,024
         import resource
 
@@ -106,7 +109,7 @@ async def _until_told_to_end() -> None:
             resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, min(hard, 10_240)), hard))
     gc.freeze()  # what start-up made stays, so no collection need look at it again
     gc.set_threshold(10_000)
-    await until_signalled()
+    await told_to_end.wait()
     log.info("Finishing the answers in flight.")
 
 
