@@ -6,29 +6,28 @@ import shutil
 import subprocess
 import sys
 
+from huggingface_hub.constants import HF_HUB_CACHE
+
 from chatops.knowledge import embedder
 
 from .report import table, verdict
 from .rig import ROOT, SERVE, serving
 from .scoring import OURS, goals, score
-from .simulators import QUESTION, Model, Slack, answer, ask, questions
+from .simulators import Model, Slack, answer, ask, questions, varied_questions
 
 WORDS = 150
 LOADS = {"lone": (3, 4.5, 1), "team": (30, 1, 10), "incident": (50, 0.04, 10), "cpu": (200, 0.05, 200)}
 """Questions, the seconds between them, and channels."""
 _PEERS = ROOT / "benchmarks" / "peers"
 _NODE = ROOT / "build" / "chat-sdk"
-_ECHOES = f"{OURS}+echoes"
-_EMBEDDINGS = f"{OURS}+embeddings"
-_REWORDED = "How do I undo a botched release?"
-"""Keywords alone do not settle this one, so it is searched by meaning too."""
+_KEYWORDS = f"{OURS}-keywords"
+"""Without the embedding model, as without the `local` extra."""
 BOTS = {
     OURS: SERVE,
     "chat-sdk-edits": ("node", _NODE / "chat-sdk.mjs", "edits"),
     "chat-sdk-native": ("node", _NODE / "chat-sdk.mjs", "native"),
     "bolt": (sys.executable, _PEERS / "bolt.py"),
-    _ECHOES: SERVE,
-    _EMBEDDINGS: SERVE,
+    _KEYWORDS: SERVE,
 }
 _COLUMNS = {
     "first_words": "first words, s",
@@ -44,10 +43,12 @@ _COLUMNS = {
 
 async def compare(bots, loads):
     bots = [bot for bot in bots if _is_available(bot)]
+    if OURS in bots:
+        embedder.load_embedder()  # downloads it, as the first `make run` does
     results = {}
     for load in loads:
         figures = results[load] = {}
-        entrants = [bot for bot in bots if load == "cpu" or bot not in (_ECHOES, _EMBEDDINGS)]
+        entrants = [bot for bot in bots if load == "cpu" or bot != _KEYWORDS]
         # Under these loads the peers mostly wait for Slack's limits, so they can share the cores.
         together = [bot for bot in entrants if bot != OURS and load in ("team", "incident")]
         for bot in entrants:
@@ -66,15 +67,17 @@ async def compare(bots, loads):
 
 
 async def _measure(name, load):
-    question = _REWORDED if name == _EMBEDDINGS else QUESTION
-    async with Model(answer(WORDS)) as model, Slack(limits=load != "cpu", echoes=name == _ECHOES) as slack:
+    texts = varied_questions()
+    variables = {"HF_HUB_CACHE": HF_HUB_CACHE} if name == OURS else {}
+    echoes = name.startswith(OURS)  # the peers subscribe to mentions only, which favours them
+    async with Model(answer(WORDS)) as model, Slack(limits=load != "cpu", echoes=echoes) as slack:
         measured = questions(slack, *LOADS[load])
         warming = questions(slack, 20, 0.05, 20, first=len(measured)) if load == "cpu" else []
-        async with serving(model, slack, BOTS[name], **_variables(name)) as bot:
+        async with serving(model, slack, BOTS[name], **variables) as bot:
             if warming:
-                await ask(slack, warming, WORDS, question=question)
+                await ask(slack, warming, WORDS, texts=texts)
             used = bot.cpu_ms()
-            answers = await ask(slack, measured, WORDS, question=question)
+            answers = await ask(slack, measured, WORDS, texts=texts)
             return score(answers, WORDS) | {
                 "refused": sum(why == "ratelimited" for _, why in slack.refused),
                 "cpu_ms": (bot.cpu_ms() - used) / len(answers),
@@ -82,20 +85,8 @@ async def _measure(name, load):
             }
 
 
-def _variables(name):
-    if name != _EMBEDDINGS:
-        return {}
-    from huggingface_hub.constants import HF_HUB_CACHE
-
-    return {"HF_HUB_CACHE": HF_HUB_CACHE}
-
-
 def _is_available(bot):
-    obstacle = None
-    if bot == _EMBEDDINGS and not (embedder.installed() and embedder.cached_files()):
-        obstacle = "the embedding model has not been downloaded"
-    elif BOTS[bot][0] == "node":
-        obstacle = _install_chat_sdk()
+    obstacle = _install_chat_sdk() if BOTS[bot][0] == "node" else None
     if obstacle:
         print(f"Skipping {bot}: {obstacle}.\n")
     return not obstacle

@@ -2,6 +2,7 @@
 
 import asyncio
 import time
+from itertools import cycle
 
 import aiohttp
 
@@ -13,6 +14,25 @@ from .scoring import DELAY, PACE, PATIENCE, word
 
 QUESTION = "How do I roll back a deployment?"
 """The sample runbooks answer it, so each turn pays for a search, a context block and the choice of sources."""
+_WORDINGS = (
+    "How do I roll back the {} deployment?",
+    "The last release of {} was botched. How do I undo it?",
+    "DiskAlmostFull is firing on the {} node, what should I check?",
+    "We are running out of room on the volume of {}",
+    "Browsers will soon distrust the {} site. How do I get that renewed?",
+    "Why has the certificate of {} not been renewed?",
+    "Nobody can use {} at all. Who do I wake up?",
+    "Does a slow {} count as a SEV2?",
+    "When is the write-up of yesterday's {} outage due?",
+    "Is it safe to revert {} after a schema change?",
+    "Who owns {}, and what language is it written in?",
+    "What is eating all the storage on the {} host?",
+    "Can you explain how {} retries failed requests?",
+)
+_SERVICES = (
+    *("billing", "checkout", "search", "gateway", "accounts", "inventory", "mailer", "ledger", "catalog"),
+    *("payments", "reports", "uploads", "scheduler", "profiles", "shipping", "pricing", "reviews"),
+)
 SHAPES = {
     # What comes before word n, and what opens the text.
     "paragraphs": (lambda n: " " if n % 30 else "\n\n", ""),
@@ -108,6 +128,11 @@ class Http:
         return [sent]
 
 
+def varied_questions():
+    """221 different ones: in the sample runbooks' words, in other words, and about what they do not cover."""
+    return (wording.format(service) for wording, service in zip(cycle(_WORDINGS), cycle(_SERVICES)))
+
+
 def questions(platform, count, apart, channels, first=0):
     """(when, who, where) for each. The people and the channels exist from now on."""
     made = [(n * apart, f"person{first + n}", f"room{first + n % channels}") for n in range(count)]
@@ -117,12 +142,13 @@ def questions(platform, count, apart, channels, first=0):
     return made
 
 
-async def ask(platform, load, words, patience=PATIENCE, question=QUESTION):
+async def ask(platform, load, words, patience=PATIENCE, texts=None):
     """Asks each question in a new thread, and waits for the last words. Gives (when it was asked, its messages)."""
 
     async def one(at, user, channel):
         await asyncio.sleep(at)
-        return time.monotonic(), await platform.say(question, user=user, channel=channel)
+        text = next(texts) if texts else QUESTION
+        return time.monotonic(), await platform.say(text, user=user, channel=channel)
 
     def lacks_end(sent):
         return not any(word(words - 1) in shown.text for shown in platform.replies(sent))

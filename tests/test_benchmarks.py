@@ -47,7 +47,7 @@ def test_the_deadline_of_a_load_follows_its_last_question():
 
 
 def test_goals_are_set_by_the_best_peer_and_memory_by_the_chat_sdk():
-    costs = {"chatops": (15, 110), "chatops+echoes": (1, 1), "chat-sdk-edits": (40, 135), "bolt": (36, 96)}
+    costs = {"chatops": (15, 110), "chatops-keywords": (1, 1), "chat-sdk-edits": (40, 135), "bolt": (36, 96)}
     rest = {"answers": 200, "whole": 199, "last_word": 0.2, "refused": 3}
     results = {"cpu": {bot: {"cpu_ms": cpu, "resident_mb": mb} | rest for bot, (cpu, mb) in costs.items()}}
     assert [goal[2:] for goal in goals(results)] == [(15, 18), (110, 135), (1, 0), (0.2, 1), (3, 0)]
