@@ -12,20 +12,23 @@ from ..core.tasks import Tasks
 from ..engine.answering import Answering
 from ..engine.approvals import Approvals
 from ..engine.asker import Askers
-from ..engine.built_ins import CHAT_BUILT_INS
+from ..engine.built_ins import CHAT_BUILT_INS, ChatBuiltIns
 from ..engine.buttons import Buttons
 from ..engine.commands import Commands
 from ..engine.housekeeping import Housekeeping
 from ..engine.inbox import EngineInbox, Watcher
 from ..engine.intake import Intake
 from ..engine.misspellings import with_checked_spelling
+from ..engine.model_answer import ModelAnswer
 from ..engine.model_health import ModelHealth
 from ..engine.note_commands import NoteCommands
 from ..engine.notebook import Notebook
 from ..engine.platforms import Platforms
 from ..engine.profiles import Profiles
+from ..engine.prompt_parts import PromptComposer
 from ..engine.ratings import Ratings
 from ..engine.recall import Recall
+from ..engine.retrieval import Retrieval
 from ..engine.rights import check_roles
 from ..engine.runner import Runner
 from ..engine.spending import check_prices
@@ -174,7 +177,15 @@ def assemble(
     buttons = Buttons(store, intake, withdrawals, askers)
     workflows = Workflows(store, intake, profiles, redactor)
     notebook = Notebook(database, profiles)
-    recall = Recall(store, knowledge, notebook, platforms, redactor, settings.retention_days)
+    retrieval = Retrieval(knowledge, notebook, redactor)
+    new_model_answer = partial(
+        ModelAnswer,
+        store=store,
+        recall=Recall(store, retrieval, notebook, platforms, redactor, settings.retention_days),
+        retrieval=retrieval,
+        composer=PromptComposer(platforms, redactor),
+        built_ins=ChatBuiltIns(store, retrieval, notebook, settings.retention_days),
+    )
     model_health = ModelHealth()
     new_answering = partial(
         Answering,
@@ -182,7 +193,7 @@ def assemble(
         store=store,
         askers=askers,
         commands=Commands(settings, store, withdrawals, NoteCommands(store, notebook, background)),
-        recall=recall,
+        new_model_answer=new_model_answer,
         redactor=redactor,
         model_health=model_health,
     )

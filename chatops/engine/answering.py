@@ -27,11 +27,10 @@ from .buttons import choices_of
 from .commands import Commands
 from .lifecycle import Conclusion
 from .live_reply import LiveReply
-from .model_answer import ModelAnswer
+from .model_answer import ModelAnswer, NewModelAnswer
 from .model_health import ModelHealth
 from .quarantine import GIVE_UP
 from .questions import begin_turn, query_of
-from .recall import Recall
 from .recorder import TurnRecorder
 from .report import RunResult
 from .rights import members
@@ -51,7 +50,7 @@ class Answering:
         store: TurnStore,
         askers: Askers,
         commands: Commands,
-        recall: Recall,
+        new_model_answer: NewModelAnswer,
         redactor: Redactor,
         model_health: ModelHealth,
     ) -> None:
@@ -59,7 +58,7 @@ class Answering:
         self._store = store
         self._askers = askers
         self._commands = commands
-        self._recall = recall
+        self._new_model_answer = new_model_answer
         self._redactor = redactor
         self._model_health = model_health
         self._recorder = recorder
@@ -135,9 +134,7 @@ class Answering:
             self._say(turn.notice)
             return
         self._recorder.turn = turn
-        self._model_answer = ModelAnswer(
-            self._store, self._recall, asker, self._recorder, self._reply, self._steps, self.ending
-        )
+        self._model_answer = self._new_model_answer(asker, self._recorder, self._reply, self._steps, self.ending)
         query = await self._query(turn)
         await self._model_answer.write(replace(turn, query=query))
         self._model_health.note_success()

@@ -43,7 +43,7 @@ class Approvals:
                 user=user,
                 channel=channel,
                 tool=call.name if call else "",
-                arguments=audit.arguments_of(call) if call else {},
+                arguments=call.audited_arguments if call else {},
                 outcome="refused",
                 reason=f"{'Approve' if approve else 'Deny'}: {refusal}",
             )

@@ -13,7 +13,7 @@ from .admission import LONGEST_MESSAGE
 from .asker import Asker
 from .note_commands import NoteCommands
 from .policy import ChatPolicy
-from .read_channel import read_channel
+from .read_channel import can_read_channel, read_channel
 from .restrictions import restrictions
 from .spending import cap_reached
 from .waiting import has_wait, local_time
@@ -145,8 +145,10 @@ async def _list_tools(record: TurnRecord, asker: Asker) -> str:
     toolbox = await asker.say.toolbox()
     policy = ChatPolicy(record, asker.rights, asker.adapter.interactive)
     hidden = await policy.hidden_tools(toolbox)
-    unasked_for = toolbox.built_in_names - {read_channel.name}  # the model uses these on its way to an answer
-    offered = [tool for tool in toolbox.by_name.values() if tool.name not in hidden and tool.name not in unasked_for]
+    unlisted = set(toolbox.built_in_names)  # the model uses these on its way to an answer
+    if can_read_channel(record):
+        unlisted.discard(read_channel.name)
+    offered = [tool for tool in toolbox.by_name.values() if tool.name not in hidden and tool.name not in unlisted]
     if not offered:
         return "No tools are on offer here."
     lines = ["Tools that you can use here:\n"]

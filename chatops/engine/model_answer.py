@@ -2,6 +2,7 @@
 
 import asyncio
 import time
+from collections.abc import Callable
 from contextlib import AsyncExitStack, aclosing
 from dataclasses import replace
 from functools import partial
@@ -12,24 +13,26 @@ from ..model.contract import ContentFiltered, ContextFull, ModelError, Rejected
 from ..say.events import CallEnded, CallsStarting, Rewrite, Summarised, ToolProgress
 from ..say.run import TurnRun
 from ..say.say import Situation
-from ..store.record import PromptRefs
+from ..store.record import PromptRefs, TurnRecord
 from ..store.turn_store import TurnStore
 from ..turn.pauses import Background, Time
 from ..turn.turn import Turn
 from .asker import Asker
 from .attached_files import texts_of
+from .built_ins import ChatBuiltIns
 from .live_reply import LiveReply
 from .note_text import notes_in_view
 from .policy import ChatPolicy
 from .prompt_inputs import Omission, PromptInputs, without_images, without_text
+from .prompt_parts import PromptComposer
 from .prompt_refs import prompt_refs
-from .read_channel import ChannelContext
 from .recall import Recall
 from .recorder import TurnRecorder
+from .retrieval import Retrieval
 from .shown_steps import ShownSteps, shows_progress
 from .thread_results import ThreadResults
 from .used_sources import given_sources, used_sources
-from .waiting import local_time, wait_rules
+from .waiting import local_time
 
 
 class ModelAnswer:
@@ -37,16 +40,23 @@ class ModelAnswer:
 
     def __init__(
         self,
-        store: TurnStore,
-        recall: Recall,
         asker: Asker,
         recorder: TurnRecorder,
         reply: LiveReply,
         steps: ShownSteps,
         ending: Ending,
+        *,
+        store: TurnStore,
+        recall: Recall,
+        retrieval: Retrieval,
+        composer: PromptComposer,
+        built_ins: ChatBuiltIns,
     ) -> None:
         self._store = store
         self._recall = recall
+        self._retrieval = retrieval
+        self._composer = composer
+        self._built_ins = built_ins
         self._asker = asker
         self._recorder = recorder
         self._reply = reply
@@ -59,7 +69,7 @@ class ModelAnswer:
         self._recorder.turn = turn
         await self._recorder.load_files()
         record, notices = self._recorder.record, self._ending.answer.notices
-        turn = await self._recall.with_found_notes(record, turn, self._asker)
+        turn = await self._retrieval.restore_notes(record.channel, self._asker, turn)
         async with AsyncExitStack() as until_written:
             inputs = await self._recall.gather(record, turn, self._asker, notices, until_written)
             inputs = await self._write_despite_refusals(turn, inputs)
@@ -106,15 +116,14 @@ class ModelAnswer:
 
     async def _run(self, turn: Turn, inputs: PromptInputs, notices: list[str]) -> None:
         record, asker = self._recorder.record, self._asker
-        parts = await self._recall.compose(record, turn.query, inputs, asker, notices)
-        has_documents = await self._recall.has_documents(record, asker)
+        parts = await self._composer.compose(record, turn.query, inputs, asker, notices)
+        has_documents = await self._retrieval.has_documents(record.channel, asker)
         policy = ChatPolicy(
             record,
             asker.rights,
             asker.adapter.interactive,
             guards_against_guesses=asker.adapter.interactive and not asker.adapter.caller_is_program,
-            has_documents=has_documents,
-            waits=wait_rules(self._store, record, asker),
+            built_in_rules=self._built_ins.rules(record, asker, has_documents),
         )
         situation = Situation(
             slots={**(record.slots or {}), "context": parts.context},
@@ -128,7 +137,7 @@ class ModelAnswer:
             images=parts.images,
             results=ThreadResults(self._store, self._recorder, asker, inputs),
             policy=policy,
-            context=self._tool_context(notices),
+            context=self._built_ins.context(self._recorder, asker, notices),
             batch_seconds=lambda: self._reply.reply.batch_seconds(),
         )
         # Erasing a message does not undo the calls that the model made when it had read it.
@@ -148,7 +157,7 @@ class ModelAnswer:
                         self.first_word_at = self.first_word_at or time.time()
                         self._reply.add(event)
                     elif isinstance(event, Summarised):
-                        await self._recall.keep_summary(record, inputs, event)
+                        await self._keep_summary(record, inputs, event)
                     else:
                         note_progress()
                         await self._handle(event, run)
@@ -188,18 +197,10 @@ class ModelAnswer:
         self._reply.reply.calls(turn.calls)
         self._reply.steps(self._steps.of(turn.calls))
 
-    def _tool_context(self, notices: list[str]) -> ChannelContext:
-        record, asker = self._recorder.record, self._asker
-        note_taker = self._recall.note_taker(self._recorder, asker)
-        return ChannelContext(
-            user=record.user,
-            name=asker.name,
-            channel=record.channel,
-            thread=record.thread,
-            timezone=asker.timezone,
-            read=partial(self._recall.read_channel, record, asker),
-            find_documents=partial(self._recall.find_documents, record, asker),
-            describe_note=note_taker.describe,
-            keep_note=note_taker.keep,
-            notify=notices.append,
-        )
+    async def _keep_summary(self, record: TurnRecord, inputs: PromptInputs, summarised: Summarised) -> None:
+        """For later turns, and for this one if it pauses."""
+        read = [each for each in inputs.thread if each.id in summarised.keys]
+        await self._store.add_summary(record, summarised.text, inputs.summary, read)
+
+
+NewModelAnswer = Callable[[Asker, TurnRecorder, LiveReply, ShownSteps, Ending], ModelAnswer]

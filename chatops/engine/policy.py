@@ -1,7 +1,7 @@
 """Decides whether a person's call may run: by roles, approvals, and who can see a card."""
 
-from collections.abc import Collection
-from dataclasses import dataclass
+from collections.abc import Awaitable, Callable, Collection, Mapping
+from dataclasses import dataclass, field
 
 from ..core.threads import in_own_thread
 from ..say.policy import Allow, Decision, ReadyCall, Refuse
@@ -9,17 +9,23 @@ from ..say.toolbox import Toolbox
 from ..store.record import TurnRecord
 from ..tooling.param import BadCall
 from ..tooling.tool import Tool
+from ..turn.calls import Call
 from ..turn.pauses import Approval, Background
 from ..turn.turn import Turn
 from .plain_request import may_be_a_guess
-from .read_channel import read_channel
-from .remember import remember, why_not_remember
 from .rights import Rights
-from .search_docs import search_docs
-from .waiting import WaitRules, wait
 
 Decider = tuple[str, ...] | None
 """Anybody with one of these roles; None is the asker."""
+
+
+@dataclass(frozen=True)
+class BuiltInRule:
+    """What a built-in tool adds to the policy for one run."""
+
+    is_offered: bool
+    decide: Callable[[Turn, Call], Awaitable[Decision | None]] | None = None
+    """Asked before any approval. Where it gives None, the call is treated like any other."""
 
 
 @dataclass(frozen=True)
@@ -31,9 +37,8 @@ class ChatPolicy:
     """Somebody here can press a button."""
     guards_against_guesses: bool = False
     """A person asks, so a call that rests on the model's guess or on a stray remark is shown to them first."""
-    has_documents: bool = False
-    waits: WaitRules | None = None
-    """None where nobody could be told later."""
+    built_in_rules: Mapping[str, BuiltInRule] = field(default_factory=dict)
+    """By the tools' names."""
 
     async def hidden_tools(self, toolbox: Toolbox) -> Collection[str]:
         role_lists = {tool.roles for tool in toolbox.guarded if tool.roles is not None}
@@ -45,13 +50,7 @@ class ChatPolicy:
             or (tool.approvers is not None and self.only_asker_reads)
             or (tool.function is None and not self.record.brings_slots)
         }
-        useless = {read_channel.name} if self.record.direct else set()
-        if not self.has_documents:
-            useless.add(search_docs.name)
-        if not self.waits:
-            useless.add(wait.name)
-        if self.rights.trigger or self.record.from_bot or not self.interactive:
-            useless.add(remember.name)
+        useless = {name for name, rule in self.built_in_rules.items() if not rule.is_offered}
         return names | (useless & toolbox.built_in_names)
 
     async def decide(self, turn: Turn, ready: ReadyCall) -> Decision:
@@ -60,10 +59,9 @@ class ChatPolicy:
             return Refuse(f"the person who asks does not have the right to use {tool.name}.")
         if not all(tool.matches(press.fingerprint) for press in call.presses):
             return Refuse(f"{tool.name} has changed since it was approved.")
-        if self.waits and tool.built_in and tool.name == wait.name:
-            return await self.waits.decide(turn, call)
-        if tool.built_in and tool.name == remember.name and (reason := why_not_remember(self.record, turn)):
-            return Refuse(reason)
+        rule = self.built_in_rules.get(tool.name) if tool.built_in else None
+        if rule and rule.decide and (decision := await rule.decide(turn, call)):
+            return decision
         try:
             approvers = tool.approvers_for(ready.values)
         except BadCall as error:
@@ -76,7 +74,7 @@ class ChatPolicy:
             return Refuse("only read-only tools run unattended, and this entry has no approvers.")
         if yet_to_decide := deciders[len(call.presses) :]:
             needs_others = yet_to_decide[-1] is not None
-            is_hidden_from_others = self.only_asker_reads or _went_private(turn)
+            is_hidden_from_others = self.only_asker_reads or turn.has_private_result
             if not self.interactive or (needs_others and is_hidden_from_others):
                 return Refuse("it needs approval, and there is nobody here who could give that.")
             return Approval(call=call.key, approvers=yet_to_decide[0], fingerprint=tool.fingerprint)
@@ -86,7 +84,7 @@ class ChatPolicy:
 
     def can_ask(self, turn: Turn) -> bool:
         """Once the answer has moved to a DM, the person's reply there would not find this turn."""
-        has_moved = self.record.moved or (_went_private(turn) and not self.only_asker_reads)
+        has_moved = self.record.moved or (turn.has_private_result and not self.only_asker_reads)
         return not (has_moved or self.rights.trigger)
 
     @property
@@ -115,7 +113,3 @@ class ChatPolicy:
             return None
         deciders: list[Decider] = [stand_ins] if needs_stand_in else []
         return [*deciders, approvers] if approvers and approvers not in deciders else deciders
-
-
-def _went_private(turn: Turn) -> bool:
-    return any(call.private and call.has_run for call in turn.calls)

@@ -1,35 +1,25 @@
 """The built-in tool that reads the current channel, for "summarise the last hour"."""
 
-from collections.abc import Awaitable, Callable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import replace
 from datetime import datetime
 
 from ..core.conversation import Incoming
 from ..core.errors import ChatopsError
 from ..core.text import shorten
+from ..store.record import TurnRecord
 from ..tooling.built_in import built_in
 from ..tooling.context import Context
 from ..tooling.tool import tool
 from ..turn.turn import Turn
+from .channel_context import ChannelContext
 from .moments import past_moment
 
 _CHARACTERS = 11_000  # about 3,000 tokens
 _LONGEST_MESSAGE = 700
 
 
-@dataclass(frozen=True, kw_only=True)
-class ChannelContext(Context):
-    read: Callable[[float], Awaitable[Sequence[Incoming] | None]]
-    """Bound to the turn's channel, so no argument can reach another."""
-    find_documents: Callable[[str], Awaitable[str]]
-    """The best notes and passages of those that this channel may see, or "" if none matches."""
-    describe_note: Callable[[str], Awaitable[str]]
-    keep_note: Callable[[str], Awaitable[str]]
-    notify: Callable[[str], None]
-    """Adds a notice under the answer, whatever the model says."""
-
-
-@built_in
+@built_in(keep_whole_result=False)  # deleting a message could not reach a copy
 @tool(read_only=True)
 async def read_channel(context: Context, since: str = "1h") -> str:
     """Read this channel's recent messages, threads and alerts, to summarise them or catch up on what happened.
@@ -50,6 +40,10 @@ async def read_channel(context: Context, since: str = "1h") -> str:
     covered += "." if len(lines) == len(messages) else ", the latest ones."
     context.notify(covered)
     return "\n".join([covered, *lines])
+
+
+def can_read_channel(record: TurnRecord) -> bool:
+    return not record.direct
 
 
 def without_read_messages(turn: Turn) -> Turn:

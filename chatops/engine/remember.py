@@ -5,15 +5,17 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 
 from ..core.errors import ChatopsError
+from ..say.policy import Refuse
 from ..store.record import Note, TurnRecord
 from ..store.rows import storable
 from ..tooling.built_in import built_in
 from ..tooling.context import Context
 from ..tooling.tool import tool
+from ..turn.calls import Call
 from ..turn.turn import Turn
 from .asker import Asker
+from .channel_context import channel_context
 from .notebook import Notebook
-from .read_channel import ChannelContext
 from .recorder import TurnRecorder
 from .restrictions import restrictions
 
@@ -22,10 +24,10 @@ _IN_WORKSPACE = "It will serve all of this workspace's internal channels."
 
 
 async def _describe(context: Context, fact: str) -> str:
-    return await _in_chat(context).describe_note(fact)
+    return await channel_context(context).describe_note(fact)
 
 
-@built_in
+@built_in(audit_arguments=False)  # a note's text must be erasable
 @tool(confirm=True, describe=_describe)
 async def remember(context: Context, fact: str) -> str:
     """Keep a note for later conversations, only when the person asks you to remember something.
@@ -33,22 +35,22 @@ async def remember(context: Context, fact: str) -> str:
     Args:
         fact: A sentence or two that make sense on their own.
     """
-    return await _in_chat(context).keep_note(fact)
+    return await channel_context(context).keep_note(fact)
 
 
-def _in_chat(context: Context) -> ChannelContext:
-    if not isinstance(context, ChannelContext):
-        raise ChatopsError("This works only in a conversation.")
-    return context
+def can_remember(record: TurnRecord, asker: Asker) -> bool:
+    """Only a person who can press the card's button."""
+    return asker.adapter.interactive and not (asker.rights.trigger or record.from_bot)
 
 
-def why_not_remember(record: TurnRecord, turn: Turn) -> str | None:
+async def check_remember(record: TurnRecord, turn: Turn, call: Call) -> Refuse | None:
     """A note would carry what this turn has seen to people who may not see it."""
     if restrictions(replace(record, turn=turn)):
-        return "this conversation holds a result that is only for some roles. Ask in a new one."
-    saw_private_result = any(call.private and call.has_run for call in turn.calls)
-    if (record.private or saw_private_result) and not record.direct:
-        return "a note would serve the whole channel, and this request is private. Ask openly, or in a direct message."
+        return Refuse("this conversation holds a result that is only for some roles. Ask in a new one.")
+    if (record.private or turn.has_private_result) and not record.direct:
+        return Refuse(
+            "a note would serve the whole channel, and this request is private. Ask openly, or in a direct message."
+        )
     return None
 
 

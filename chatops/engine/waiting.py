@@ -25,7 +25,7 @@ _MOST_WAITS = 10
 """Of one person, at once."""
 
 
-@built_in
+@built_in()
 @tool(read_only=True)
 async def wait(until: str) -> str:
     """Pause until later, to remind the asker or to look at something again. If it is not yet as they want it, wait
@@ -71,11 +71,9 @@ class WaitRules:
         return len({each.id for each in (*earlier, *filter(has_wait, others))} - {self.record.id})
 
 
-def wait_rules(store: TurnStore, record: TurnRecord, asker: Asker) -> WaitRules | None:
-    """None unless a person asks, at a place that outlasts this process."""
-    if asker.rights.trigger or record.from_bot or asker.adapter.in_process:
-        return None
-    return WaitRules(store, record, asker.timezone)
+def can_wait(record: TurnRecord, asker: Asker) -> bool:
+    """Only a person can be told later, and only at a place that outlasts this process."""
+    return not (asker.rights.trigger or record.from_bot or asker.adapter.in_process)
 
 
 def has_wait(record: TurnRecord) -> bool:

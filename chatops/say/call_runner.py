@@ -78,8 +78,12 @@ class CallRunner:
             arguments = _parse(raw.arguments)
             name = await self._redactor.redact_async(raw.name)
             redacted = await self._redactor.redact_arguments(arguments or {}, results)
+            call = Call(id=raw.id, name=name, arguments=redacted)
             tool = self._offer.get(name)
-            call = Call(id=raw.id, name=name, arguments=redacted, built_in=bool(tool and tool.built_in))
+            if tool and tool.built_in:
+                call = replace(
+                    call, built_in=True, audit_arguments=tool.audit_arguments, keep_whole_result=tool.keep_whole_result
+                )
             if any(other.id == raw.id for other in calls):
                 call = replace(call, id=f"call_{call.key}")
             if arguments is None:
@@ -113,7 +117,7 @@ class CallRunner:
     async def _give_handles(self) -> None:
         if not is_reader(self._offer.get(read_result.name)):  # a team's own tool has taken the name
             return
-        unnamed = [call for call in self.turn.calls if not call.handle and not _finds_erasable_text(call)]
+        unnamed = [call for call in self.turn.calls if not call.handle and call.keep_whole_result]
         handles = await self._results.new_handles(len(unnamed)) if unnamed else []
         for call, handle in zip(unnamed, handles, strict=True):
             self.turn = self.turn.with_calls(replace(call, handle=handle))
@@ -293,11 +297,6 @@ class CallRunner:
     async def _without_secrets(self, file: File) -> File:
         content = await self._redactor.redact_bytes_async(file.content)
         return replace(file, content=content, description=await self._redactor.redact_async(file.description))
-
-
-def _finds_erasable_text(call: Call) -> bool:
-    """Its result is never kept whole, since deleting a message or a note could not reach a copy."""
-    return call.built_in and call.name in ("read_channel", "search_docs")
 
 
 def _parse(arguments: str) -> dict[str, object] | None:

@@ -4,7 +4,7 @@ from ..tooling.built_in import built_in
 from ..tooling.tool import Tool, tool
 
 
-@built_in
+@built_in()
 @tool(read_only=True, timeout=120)
 async def read_result(result: str, find: str = "", lines: str = "", path: str = "") -> str:
     """Look into a result or an attached file that was shortened or left out.

@@ -9,7 +9,7 @@ from itertools import chain
 from ..core.text import excerpt
 from ..model.sizes import text_tokens
 from ..model.transcript import AnsweredCall
-from ..tooling.built_in import built_in, with_built_ins
+from ..tooling.built_in import with_built_ins
 from ..tooling.selection import ToolIndex
 from ..tooling.tool import Tool
 from .read_result import read_result
@@ -56,7 +56,9 @@ class Toolbox:
     def search_tool(self) -> Tool:
         """Each offer gives it its function."""
         name = "chatops_search_tools" if "search_tools" in self.by_name else "search_tools"
-        return built_in(Tool(name, "query", description=_SEARCH_DESCRIPTION, read_only=True))
+        search = Tool(name, "query", description=_SEARCH_DESCRIPTION, read_only=True)
+        search.built_in = True
+        return search
 
 
 class Offer:

@@ -67,11 +67,6 @@ def of_forget(command: TurnRecord, arguments: dict[str, Any], outcome: Outcome) 
     )
 
 
-def arguments_of(call: Call) -> dict[str, Any]:
-    """A note's text is left out, since it must be erasable."""
-    return {} if call.built_in and call.name == "remember" else call.arguments
-
-
 def _audited_part(call: Call) -> tuple[object, ...]:
     return call.state, call.outcome, call.presses
 
@@ -86,7 +81,7 @@ def _of_call(record: TurnRecord, call: Call) -> Entry:
         channel=record.channel,
         thread=record.thread,
         tool=call.name,
-        arguments=arguments_of(call),
+        arguments=call.audited_arguments,
         approver=call.presses[-1].user if call.presses else None,
         presses=[asdict(press) for press in call.presses] or None,
         outcome=call.outcome or "unknown",

@@ -79,6 +79,9 @@ class Tool:
     """What its server says about using all its tools. Untrusted: `server_instructions` quotes it for the model."""
     built_in = False
     """It comes with the bot."""
+    audit_arguments = True
+    keep_whole_result = True
+    """Its result gets a handle, by which `read_result` finds it later."""
     set_size = 1
     """How many tools its API or MCP server gives."""
 

@@ -63,6 +63,9 @@ class Call:
     private: bool = False
     built_in: bool = False
     """Its tool comes with the bot, and is not a team's tool of the same name."""
+    audit_arguments: bool = True
+    keep_whole_result: bool = True
+    """These two are as its tool had them when the call was made."""
     withheld: bool = False
     """The model's provider refused the result, so it is not sent again."""
 
@@ -81,6 +84,10 @@ class Call:
     def interrupted(self) -> "Call":
         result = f"Outcome unknown: {self.name} was interrupted, and may or may not have taken effect."
         return self.ended("unknown", result)
+
+    @property
+    def audited_arguments(self) -> dict[str, Any]:
+        return self.arguments if self.audit_arguments else {}
 
     def as_request(self) -> dict[str, Any]:
         return {"id": self.id, "name": self.name, "arguments": self.arguments}

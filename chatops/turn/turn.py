@@ -59,6 +59,10 @@ class Turn:
         return bool(self.wakings) and not self.rounds_since_waking
 
     @property
+    def has_private_result(self) -> bool:
+        return any(call.private and call.has_run for call in self.calls)
+
+    @property
     def handed_calls(self) -> list[Call]:
         return [call for call in self.calls if call.key in self.handed]
 

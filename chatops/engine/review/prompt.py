@@ -22,9 +22,9 @@ from ..note_text import left_out_notes, with_note_texts
 from ..notebook import Notebook
 from ..profiles import Profiles
 from ..prompt_inputs import PromptInputs, pinned_ids, unpin
+from ..prompt_parts import PromptComposer
 from ..prompt_refs import messages_digest
 from ..questions import query_of
-from ..recall import Recall
 from ..restrictions import restrictions
 from . import differences
 from .documents import find_again
@@ -118,11 +118,11 @@ class PromptRebuilder:
         asker = self._asker(record, refs)
         say = asker.say
         platforms = PastPlatforms([*inputs.firings, *inputs.channel, *inputs.thread, *inputs.said_since, record])
-        recall = Recall(self._store, self._knowledge, self._notebook, platforms, self._redactor, None)
+        composer = PromptComposer(platforms, self._redactor)
         turn = self._viewer.as_seen(record)
         turn = with_note_texts(turn, await self._notebook.stored(left_out_notes(turn)))
         as_asked = replace(record, slots={} if refs["brings_slots"] else None)
-        parts = await recall.compose(as_asked, await self._query(record, turn), inputs, asker, [])
+        parts = await composer.compose(as_asked, await self._query(record, turn), inputs, asker, [])
 
         filled = await say.fill_template(parts.query, {"context": parts.context})
         question = Exchange(filled, model_rounds(_before_request(turn, refs["rounds"])), tuple(parts.images))
