@@ -1,5 +1,6 @@
 """Turns texts into vectors with a small local model. It needs the `local` extra."""
 
+import os
 from collections.abc import Sequence
 from functools import cache
 from importlib.util import find_spec
@@ -21,6 +22,8 @@ _MAX_CHARACTERS = 4000
 
 class Embedder:
     def __init__(self, model_path: str, tokenizer_path: str) -> None:
+        # ONNX Runtime reports to Microsoft unless this is set before it loads.
+        os.environ["ORT_DISABLE_TELEMETRY"] = "1"
         import onnxruntime  # type: ignore[import-untyped]
         from tokenizers import Tokenizer
 
