@@ -24,18 +24,15 @@ def excerpt(text: str, limit: int) -> str:
     return truncate(f"{whole_words}…", limit)
 
 
-def shorten(text: str, limit: int, head_share: float = 0.5, missing: tuple[int, int] = (0, 0)) -> str:
-    """The head and the tail of the text, and between them how much was cut.
-
-    `missing` counts the characters and the line breaks that the text's middle has lost already.
-    """
+def shorten(text: str, limit: int, head_share: float = 0.5) -> str:
+    """The head and the tail of the text, and between them how much was cut."""
     if len(text) <= limit:
         return text
-    longest_mark = _mark_for(text, 0, len(text), missing)
+    longest_mark = _mark_for(text, 0, len(text))
     room = max(limit - len(longest_mark), 0)
     head_end = _head_end(text, int(room * head_share))
     tail_start = _tail_start(text, int(room * (1 - head_share)))
-    shortened = text[:head_end] + _mark_for(text, head_end, tail_start, missing) + text[tail_start:]
+    shortened = text[:head_end] + _mark_for(text, head_end, tail_start) + text[tail_start:]
     return shortened[:limit]  # a tiny limit has no room even for the mark
 
 
@@ -73,10 +70,9 @@ def _tail_start(text: str, length: int) -> int:
     return line_end + 1 if line_end >= 0 else earliest
 
 
-def _mark_for(text: str, start: int, end: int, missing: tuple[int, int]) -> str:
-    missing_characters, missing_line_breaks = missing
-    amount = f"{end - start + missing_characters} characters"
-    whole_lines = text.count("\n", start, end) + missing_line_breaks - 1
+def _mark_for(text: str, start: int, end: int) -> str:
+    amount = f"{end - start} characters"
+    whole_lines = text.count("\n", start, end) - 1
     if whole_lines > 1:
         amount += f" ({whole_lines} lines)"
     return cut_mark(amount)

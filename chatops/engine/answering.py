@@ -12,7 +12,7 @@ from ..core.redaction import Redactor
 from ..core.settings import Settings
 from ..model.contract import ContentFiltered, ContextFull, ModelError
 from ..say import notices
-from ..say.router import Cancel
+from ..say.value_reply import Cancel
 from ..store.database import TakenOver
 from ..store.record import FinalText
 from ..store.turn_store import TurnStore

@@ -78,7 +78,7 @@ class Approvals:
             return f"{tool_name} is not available while a server is down. This request stays open: try again later."
         if not (tool and tool.matches(fingerprint)):
             void = "This request is void, because the tool has changed."
-            refused = NotRun("refused", f"{tool_name} has changed since approval was asked for.")
+            refused = NotRun.refused(f"{tool_name} has changed since approval was asked for.")
             await self._resume(record, refused, void)
             return void
         name = await self._platforms.name_of(record.platform, user)

@@ -3,7 +3,7 @@
 from ..core.settings import Settings
 from ..core.text import excerpt
 from ..platform.markdown.render import literal
-from ..say.router import cancelled
+from ..say.value_reply import cancelled
 from ..store import audit, selection
 from ..store.record import TurnRecord
 from ..store.turn_store import TurnStore

@@ -130,7 +130,7 @@ def delivered(record: TurnRecord, result: DeliveryResult) -> TurnRecord:
     if record.turn and isinstance(record.pause, Approval) and sent.new_card:
         if result.card_failure:
             reason = f"the request for approval could not be shown. {result.card_failure}"
-            return _resume(record, life.NotRun("refused", reason))
+            return _resume(record, life.NotRun.refused(reason))
         return replace(record, turn=replace(record.turn, pause=replace(record.pause, message=result.card_message)))
     return _without_address_if_settled(record)
 

@@ -142,8 +142,8 @@ class ModelAnswer:
         )
         # Erasing a message does not undo the calls that the model made when it had read it.
         is_own = parts.is_own and (turn.prompt_is_own or not turn.pinned)
-        restricted = tuple(sorted({*parts.restricted, *turn.restricted}))
-        turn = replace(turn, pinned=inputs.pinned(), restricted=restricted, prompt_is_own=is_own)
+        turn = replace(turn, pinned=inputs.pinned(), prompt_is_own=is_own)
+        turn = turn.with_restrictions(parts.restricted)
         run = await asker.say.run(turn, situation)
         earlier_usage, earlier_files = self._recorder.usage, self._recorder.files
 

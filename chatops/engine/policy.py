@@ -4,12 +4,13 @@ from collections.abc import Awaitable, Callable, Collection, Mapping
 from dataclasses import dataclass, field
 
 from ..core.threads import in_own_thread
-from ..say.policy import Allow, Decision, ReadyCall, Refuse
+from ..say.policy import Allow, Decision, ReadyCall
 from ..say.toolbox import Toolbox
 from ..store.record import TurnRecord
 from ..tooling.param import BadCall
 from ..tooling.tool import Tool
 from ..turn.calls import Call
+from ..turn.life import NotRun
 from ..turn.pauses import Approval, Background
 from ..turn.turn import Turn
 from .plain_request import may_be_a_guess
@@ -56,27 +57,27 @@ class ChatPolicy:
     async def decide(self, turn: Turn, ready: ReadyCall) -> Decision:
         tool, call = ready.tool, ready.call
         if tool.roles is not None and not await self.rights.holds(tool.roles):
-            return Refuse(f"the person who asks does not have the right to use {tool.name}.")
+            return NotRun.refused(f"the person who asks does not have the right to use {tool.name}.")
         if not all(tool.matches(press.fingerprint) for press in call.presses):
-            return Refuse(f"{tool.name} has changed since it was approved.")
+            return NotRun.refused(f"{tool.name} has changed since it was approved.")
         rule = self.built_in_rules.get(tool.name) if tool.built_in else None
         if rule and rule.decide and (decision := await rule.decide(turn, call)):
             return decision
         try:
             approvers = tool.approvers_for(ready.values)
         except BadCall as error:
-            return Refuse(str(error))
+            return NotRun.refused(str(error))
         if self.rights.trigger:
             deciders = self._unattended_deciders(tool, approvers)
         else:
             deciders = await self._deciders(turn, ready, approvers)
         if deciders is None:
-            return Refuse("only read-only tools run unattended, and this entry has no approvers.")
+            return NotRun.refused("only read-only tools run unattended, and this entry has no approvers.")
         if yet_to_decide := deciders[len(call.presses) :]:
             needs_others = yet_to_decide[-1] is not None
             is_hidden_from_others = self.only_asker_reads or turn.has_private_result
             if not self.interactive or (needs_others and is_hidden_from_others):
-                return Refuse("it needs approval, and there is nobody here who could give that.")
+                return NotRun.refused("it needs approval, and there is nobody here who could give that.")
             return Approval(call=call.key, approvers=yet_to_decide[0], fingerprint=tool.fingerprint)
         if tool.background and self.interactive and not self.record.detached:
             return Background(call=call.key)

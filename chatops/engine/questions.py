@@ -4,7 +4,7 @@ import time
 from datetime import datetime
 from functools import partial
 
-from ..say.router import Cancel, Meaning, NewSubject
+from ..say.value_reply import Cancel, Meaning, NewSubject
 from ..store.record import TurnRecord
 from ..store.turn_store import TurnStore
 from ..turn.life import GivenValue

@@ -5,13 +5,13 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 
 from ..core.errors import ChatopsError
-from ..say.policy import Refuse
 from ..store.record import Note, TurnRecord
 from ..store.rows import storable
 from ..tooling.built_in import built_in
 from ..tooling.context import Context
 from ..tooling.tool import tool
 from ..turn.calls import Call
+from ..turn.life import NotRun
 from ..turn.turn import Turn
 from .asker import Asker
 from .channel_context import channel_context
@@ -43,12 +43,12 @@ def can_remember(record: TurnRecord, asker: Asker) -> bool:
     return asker.adapter.interactive and not (asker.rights.trigger or record.from_bot)
 
 
-async def check_remember(record: TurnRecord, turn: Turn, call: Call) -> Refuse | None:
+async def check_remember(record: TurnRecord, turn: Turn, call: Call) -> NotRun | None:
     """A note would carry what this turn has seen to people who may not see it."""
     if restrictions(replace(record, turn=turn)):
-        return Refuse("this conversation holds a result that is only for some roles. Ask in a new one.")
+        return NotRun.refused("this conversation holds a result that is only for some roles. Ask in a new one.")
     if (record.private or turn.has_private_result) and not record.direct:
-        return Refuse(
+        return NotRun.refused(
             "a note would serve the whole channel, and this request is private. Ask openly, or in a direct message."
         )
     return None

@@ -4,7 +4,7 @@ from functools import partial
 
 from ..core.errors import ChatopsError
 from ..model.transcript import Transcript
-from ..say.kept_results import Source
+from ..say.kept_results import KeptResult
 from ..store.record import TurnRecord
 from ..store.turn_store import TurnStore
 from ..turn.calls import Call, WholeResult
@@ -33,7 +33,7 @@ class ThreadResults:
         unsaved = self._recorder.unsaved_results.get(call.key)
         return unsaved or await self._store.whole_result(self._recorder.record.id, call.key)
 
-    async def earlier(self, handle: str) -> Source | None:
+    async def earlier(self, handle: str) -> KeptResult | None:
         owner = await self._store.owner_of_handle(self._recorder.record, handle)
         if not owner or not self._is_visible(owner):
             return None
@@ -46,7 +46,7 @@ class ThreadResults:
         is_for_others = owner.private and not (asking.private and owner.user == asking.user)
         return owner.state == "done" and owner.at <= asking.at and owner.withheld != "all" and not is_for_others
 
-    async def _call_of(self, owner: TurnRecord, handle: str) -> Source | None:
+    async def _call_of(self, owner: TurnRecord, handle: str) -> KeptResult | None:
         if not owner.turn or not self._is_within_cap(owner):
             return None
         if not any(call.handle == handle for call in Transcript(tuple(as_history(owner.turn))).calls()):
@@ -56,9 +56,9 @@ class ThreadResults:
             return None
         call = next(call for call in owner.turn.calls if call.handle == handle)
         read = partial(self._text, owner, call.key, call.result or "", call.whole_length)
-        return Source(read, call.roles, call.private, needed)
+        return KeptResult(read, call.roles, call.private, needed)
 
-    async def _file_of(self, owner: TurnRecord, handle: str) -> Source | None:
+    async def _file_of(self, owner: TurnRecord, handle: str) -> KeptResult | None:
         is_in_view = any(each.id == owner.id for each in self._inputs.with_files)
         if owner.withheld == "files" or not with_attachments([owner]):
             return None
@@ -66,7 +66,7 @@ class ThreadResults:
             return None
         files = texts_of(await self._store.attached(owner.id))
         file = next((file for file in files if file.handle == handle), None)
-        return Source(partial(self._text, owner, handle, file.view, file.whole_length)) if file else None
+        return KeptResult(partial(self._text, owner, handle, file.view, file.whole_length)) if file else None
 
     def _is_within_cap(self, owner: TurnRecord) -> bool:
         """What `previous_messages` cuts is out of reach. What only gave way for lack of room is not."""

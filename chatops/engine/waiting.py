@@ -47,21 +47,19 @@ class WaitRules:
 
     async def decide(self, turn: Turn, call: Call) -> Time | NotRun:
         if len(turn.wakings) >= _MOST_CHECKS:
-            return NotRun("refused", f"a request can wait at most {_MOST_CHECKS} times.")
+            return NotRun.refused(f"a request can wait at most {_MOST_CHECKS} times.")
         if not turn.wakings and await self._other_waits() >= _MOST_WAITS:
-            return NotRun("refused", f"one person can have at most {_MOST_WAITS} waits at once. `stop` ends one.")
+            return NotRun.refused(f"one person can have at most {_MOST_WAITS} waits at once. `stop` ends one.")
         now = datetime.now(self.timezone)
         try:
             moment = await in_own_thread(future_moment, call.arguments["until"], now)
         except ValueError as error:
-            return NotRun("error", str(error))
+            return NotRun.error(str(error))
         seconds = moment.timestamp() - now.timestamp()
         if seconds <= 0:
-            return NotRun(
-                "error", f"that is not in the future. It is now {local_time(now.timestamp(), self.timezone)}."
-            )
+            return NotRun.error(f"that is not in the future. It is now {local_time(now.timestamp(), self.timezone)}.")
         if seconds > _LONGEST_WAIT.total_seconds():
-            return NotRun("refused", f"a wait can last at most {_LONGEST_WAIT.days} days.")
+            return NotRun.refused(f"a wait can last at most {_LONGEST_WAIT.days} days.")
         return Time(call=call.key, expires_at=now.timestamp() + max(seconds, 1))
 
     async def _other_waits(self) -> int:

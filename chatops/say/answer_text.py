@@ -27,7 +27,7 @@ class AnswerText:
         self._first_of_round = len(self._pieces)
         # One round's last word is kept apart from the next round's first.
         self._gap = "\n\n" if self._pieces and not self._pieces[-1][-1:].isspace() else ""
-        self._gap_owed = self._gap
+        self._pending_gap = self._gap
 
     def retract_round(self) -> None:
         del self._pieces[self._first_of_round :]
@@ -37,14 +37,14 @@ class AnswerText:
         text = self._secrets.feed(chunk)
         if not text:
             return []
-        pieces = self._chunker.feed(self._gap_owed + text)
-        self._gap_owed = ""
+        pieces = self._chunker.feed(self._pending_gap + text)
+        self._pending_gap = ""
         self._pieces += pieces
         return pieces
 
     def finish_round(self) -> list[str]:
         rest = self._secrets.finish()
-        pieces = self._chunker.feed(self._gap_owed + rest) if rest else []
+        pieces = self._chunker.feed(self._pending_gap + rest) if rest else []
         pieces += self._chunker.finish()
         self._pieces += pieces
         return pieces

@@ -1,8 +1,7 @@
-"""Takes the model's calls to their results, or to the pause that holds them up."""
+"""Checks and runs the model's tool calls, until each has a result or the turn must pause."""
 
 import asyncio
 import json
-import math
 import time
 from collections.abc import AsyncGenerator, Sequence
 from contextlib import aclosing
@@ -28,11 +27,12 @@ from ..turn.life import NotRun
 from ..turn.pauses import Approval, Background, Pause, Time, Value, Workflow
 from ..turn.turn import Round, Turn
 from . import bad_values, notices
+from .call_parsing import parse_calls
 from .events import CallEnded, CallEvent, CallsStarting, ToolProgress
 from .kept_results import KeptResults, ResultsInMemory
-from .policy import Allow, CallPolicy, ReadyCall, Refuse
-from .read_result import is_reader, read_result
-from .result_reading import find_source, reading
+from .policy import Allow, CallPolicy, ReadyCall
+from .read_result import is_read_result, read_result
+from .result_reading import bound_to, find_result
 from .result_views import images_to_show, view_length, view_of
 from .toolbox import Offer
 
@@ -40,7 +40,6 @@ _LONGEST_PROGRESS = 300
 _LONGEST_PROGRESS_READ = 16_000
 """Far more than is shown, so that a secret which begins there is seen whole."""
 _LONGEST_EFFECT = 1000
-_DEEPEST_ARGUMENTS = 64
 _NO_SUCH_RESULT = 'this thread has no such result that you may read. Name one by its handle, such as "r3".'
 
 
@@ -71,25 +70,8 @@ class CallRunner:
         self._sees_images = sees_images
 
     async def read_calls(self, raw_calls: Sequence[RawCall]) -> tuple[Call, ...]:
-        """Parsed and redacted, for a new round."""
-        results = [call.result for call in self.turn.calls if call.result]
-        calls: list[Call] = []
-        for raw in raw_calls:
-            arguments = _parse(raw.arguments)
-            name = await self._redactor.redact_async(raw.name)
-            redacted = await self._redactor.redact_arguments(arguments or {}, results)
-            call = Call(id=raw.id, name=name, arguments=redacted)
-            tool = self._offer.get(name)
-            if tool and tool.built_in:
-                call = replace(
-                    call, built_in=True, audit_arguments=tool.audit_arguments, keep_whole_result=tool.keep_whole_result
-                )
-            if any(other.id == raw.id for other in calls):
-                call = replace(call, id=f"call_{call.key}")
-            if arguments is None:
-                call = call.ended("error", NotRun("error", "the arguments are not a valid JSON object.").result)
-            calls.append(call)
-        return tuple(calls)
+        """For a new round."""
+        return await parse_calls(raw_calls, self.turn, self._offer, self._redactor)
 
     def add_round(self, round_: Round) -> None:
         self.turn = self.turn.with_round(round_)
@@ -98,8 +80,8 @@ class CallRunner:
         """Runs what may run. Afterwards every call is done, or the turn is paused."""
         await self._give_handles()
         await self._load_images()
-        cleared, pause = await self._clear_waiting_calls()
-        runnable = [ready for ready in cleared if ready.tool.function]
+        allowed, pause = await self._review_waiting_calls()
+        runnable = [ready for ready in allowed if ready.tool.function]
         can_begin = await asyncio.gather(*map(self._wait_until_free, runnable))
         to_run = list(compress(runnable, can_begin))
         if to_run:
@@ -108,14 +90,14 @@ class CallRunner:
                     yield event
         elif self.turn.rounds and any(call.state == "done" for call in self.turn.rounds[-1].calls):
             yield CallEnded(self.turn)  # none ran, but some may have been refused or found interrupted
-        handed = tuple(ready.call.key for ready in cleared if not ready.tool.function)
+        handed = tuple(ready.call.key for ready in allowed if not ready.tool.function)
         if pause:
             self.turn = life.pause(self.turn, pause)
         elif handed:
             self.turn = life.pause(replace(self.turn, handed=handed), Workflow(call=handed[0]))
 
     async def _give_handles(self) -> None:
-        if not is_reader(self._offer.get(read_result.name)):  # a team's own tool has taken the name
+        if not is_read_result(self._offer.get(read_result.name)):  # a team's own tool has taken the name
             return
         unnamed = [call for call in self.turn.calls if not call.handle and call.keep_whole_result]
         handles = await self._results.new_handles(len(unnamed)) if unnamed else []
@@ -129,7 +111,7 @@ class CallRunner:
                 images = (await self._results.load(call)).images
                 self.turn = self.turn.with_calls(replace(call, has_images=bool(images), images=images))
 
-    async def _clear_waiting_calls(self) -> tuple[list[ReadyCall], Pause | None]:
+    async def _review_waiting_calls(self) -> tuple[list[ReadyCall], Pause | None]:
         """The calls that may go ahead, and what the others wait for. While one waits for a person, so do all."""
         ready_calls: list[ReadyCall] = []
         for call in self.turn.calls:
@@ -141,20 +123,21 @@ class CallRunner:
                         return [], question
                     case NotRun() as not_run:
                         normalised = self.turn.find(call.key) or call  # the check may have rewritten its arguments
-                        self._end(normalised, not_run.outcome, not_run.result)
+                        self._decline(normalised, not_run)
                     case ReadyCall() as ready:
                         ready_calls.append(ready)
-        cleared: list[ReadyCall] = []
+        return await self._ask_policy(ready_calls)
+
+    async def _ask_policy(self, ready_calls: list[ReadyCall]) -> tuple[list[ReadyCall], Pause | None]:
+        allowed: list[ReadyCall] = []
         pauses: list[Pause] = []
         wait: Time | None = None
         for ready in ready_calls:
             match await self._policy.decide(self.turn, ready):
                 case Allow():
-                    cleared.append(ready)
-                case Refuse(reason):
-                    self._end(ready.call, "refused", NotRun("refused", reason).result)
+                    allowed.append(ready)
                 case NotRun() as not_run:
-                    self._end(ready.call, not_run.outcome, not_run.result)
+                    self._decline(ready.call, not_run)
                 case Time() as until:
                     wait = wait or until
                 case Approval() as card if not pauses:  # only the first is shown now
@@ -163,9 +146,9 @@ class CallRunner:
                 case Approval() | Background() as pause:
                     pauses.append(pause)
         if not pauses:
-            return cleared, wait  # which begins once the other calls have run
+            return allowed, wait  # which begins once the other calls have run
         # An approval is for now, so a call that has one does not wait for the next card.
-        return [ready for ready in cleared if ready.call.presses], pauses[0]
+        return [ready for ready in allowed if ready.call.presses], pauses[0]
 
     async def _describe(self, ready: ReadyCall) -> bool:
         """Notes what the call will do, for its card. If the tool cannot say, this ends the call and returns False."""
@@ -175,7 +158,7 @@ class CallRunner:
         result = await running.run(describer, {}, self._context)
         text = await self._redactor.redact_async(result.text)
         if result.status != "ok":
-            self._end(ready.call, "error", NotRun("error", text).result)
+            self._decline(ready.call, NotRun.error(text))
             return False
         self.turn = self.turn.with_calls(replace(ready.call, effect=truncate(text, _LONGEST_EFFECT)))
         return True
@@ -184,44 +167,46 @@ class CallRunner:
         tool = self._offer.get(call.name)
         if tool is None:
             is_hidden = self._offer.hides(call.name)
-            return NotRun("refused", "the person who asks cannot use it here." if is_hidden else notices.NO_SUCH_TOOL)
+            return NotRun.refused("the person who asks cannot use it here." if is_hidden else notices.NO_SUCH_TOOL)
         if MARK in json.dumps(call.arguments):
             reason = f"an argument holds {MARK}, where a secret was removed. Secrets cannot be passed to tools."
-            return NotRun("refused", reason)
+            return NotRun.refused(reason)
         roles, private = tool.roles, tool.private
-        if is_reader(tool):
-            source = await find_source(call.arguments.get("result"), self.turn, self._results)
-            if not source:
-                return NotRun("error", _NO_SUCH_RESULT)
-            tool = reading(tool, source, self._view_characters)
-            roles, private = source.roles, source.private
-            self.turn = replace(self.turn, restricted=tuple(sorted({*self.turn.restricted, *source.restricted})))
+        if is_read_result(tool):
+            kept = await find_result(call.arguments.get("result"), self.turn, self._results)
+            if not kept:
+                return NotRun.error(_NO_SUCH_RESULT)
+            tool = bound_to(tool, kept, self._view_characters)
+            roles, private = kept.roles, kept.private
+            self.turn = self.turn.with_restrictions(kept.restricted)
         try:
             now = datetime.now(self._context.timezone)
             checked = await in_own_thread(tool.check, call.arguments, now)  # an interpreter may load data, or block
         except NeedsValue as need:
-            if bad_values.is_for_the_model(need, call, tool, self.turn):
-                return NotRun("error", bad_values.told_to_the_model(need))
-            question = self._redactor.redact(need.question)
-            if self._policy.can_ask(self.turn):
-                has_secret = any(self._redactor.redact(choice) != choice for choice in need.choices)
-                choices = () if has_secret else need.choices
-                return Value(
-                    call=call.key, parameter=need.parameter, question=question, choices=choices, several=need.several
-                )
-            return NotRun("refused", f"nobody is here to ask: {question}")
+            return self._ask_for_value(need, call, tool)
         except BadCall as error:
-            return NotRun("error", str(error))
+            return NotRun.error(str(error))
         defaults = self._redactor.redact_json(defaults_in_force(tool, checked.arguments))
         if call.presses and call.defaults not in (None, defaults):
-            return NotRun("refused", f"a default of {tool.name} has changed since it was approved.")
+            return NotRun.refused(f"a default of {tool.name} has changed since it was approved.")
         if call.written is None and checked.arguments != call.arguments:
             call = replace(call, written=call.arguments)
         call = replace(call, arguments=checked.arguments, defaults=defaults, roles=roles, private=private)
         self.turn = self.turn.with_calls(call)
         if earlier := self._earlier_same_call(call, tool):
-            return NotRun("refused", f"the same call is not made twice in a turn. The first gave: {earlier.result}")
+            return NotRun.refused(f"the same call is not made twice in a turn. The first gave: {earlier.result}")
         return ReadyCall(call, tool, checked.values)
+
+    def _ask_for_value(self, need: NeedsValue, call: Call, tool: Tool) -> Value | NotRun:
+        """Either the model is told to correct its call, or the person is asked."""
+        if bad_values.model_should_retry(need, call, tool, self.turn):
+            return NotRun.error(bad_values.error_for_model(need))
+        question = self._redactor.redact(need.question)
+        if not self._policy.can_ask(self.turn):
+            return NotRun.refused(f"nobody is here to ask: {question}")
+        has_secret = any(self._redactor.redact(choice) != choice for choice in need.choices)
+        choices = () if has_secret else need.choices
+        return Value(call=call.key, parameter=need.parameter, question=question, choices=choices, several=need.several)
 
     def _earlier_same_call(self, call: Call, tool: Tool) -> Call | None:
         """The same call, if it was turned down or may have taken effect."""
@@ -234,7 +219,7 @@ class CallRunner:
     async def _wait_until_free(self, ready: ReadyCall) -> bool:
         """A call is saved as running only after this, so that one stopped here has no unknown outcome."""
         if reason := await running.wait_until_free(ready.tool):
-            self._end(ready.call, "error", NotRun("error", reason).result)
+            self._decline(ready.call, NotRun.error(reason))
         return not reason
 
     async def _run(self, batch: list[ReadyCall]) -> AsyncGenerator[CallEvent, None]:
@@ -290,6 +275,9 @@ class CallRunner:
         self.files += files
         self.turn = self.turn.with_calls(call.with_result(result.status, view, whole))
 
+    def _decline(self, call: Call, not_run: NotRun) -> None:
+        self._end(call, not_run.outcome, not_run.result)
+
     def _end(self, call: Call, outcome: Outcome, result: str) -> None:
         text = shorten(self._redactor.redact(result), self._result_characters)
         self.turn = self.turn.with_calls(call.ended(outcome, text))
@@ -297,21 +285,3 @@ class CallRunner:
     async def _without_secrets(self, file: File) -> File:
         content = await self._redactor.redact_bytes_async(file.content)
         return replace(file, content=content, description=await self._redactor.redact_async(file.description))
-
-
-def _parse(arguments: str) -> dict[str, object] | None:
-    try:
-        value = json.loads(arguments.strip() or "{}", parse_constant=str)
-        json.dumps(value, ensure_ascii=False).encode()  # half a surrogate pair is valid JSON, but no text
-    except (ValueError, RecursionError):
-        return None
-    if value is None:
-        return {}
-    return value if isinstance(value, dict) and _is_storable(value, _DEEPEST_ARGUMENTS) else None
-
-
-def _is_storable(value: object, depth_left: int) -> bool:
-    if isinstance(value, dict | list):
-        items = value.values() if isinstance(value, dict) else value
-        return depth_left > 0 and all(_is_storable(item, depth_left - 1) for item in items)
-    return not isinstance(value, float) or math.isfinite(value)

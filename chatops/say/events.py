@@ -37,12 +37,12 @@ class ToolProgress:
 
 @dataclass(frozen=True)
 class Summarised:
-    """The oldest talk has given way. Whoever keeps the history should give the next run this in its place."""
+    """The oldest messages no longer fit. Whoever keeps the history should pass this summary to the next run."""
 
     text: str
-    """It takes in the summary that the run began with."""
+    """It includes the summary that the run began with."""
     keys: frozenset[int]
-    """Those of the exchanges that have given way in this run."""
+    """Those of the exchanges that were summarised in this run."""
 
 
 CallEvent = CallsStarting | CallEnded | ToolProgress

@@ -13,7 +13,7 @@ _MOST_CHARACTERS_IN_MEMORY = 50_000_000
 
 
 @dataclass(frozen=True)
-class Source:
+class KeptResult:
     """A result that the asker may read again. What is read from it is no more public than it is."""
 
     read: Callable[[], Awaitable[str]]
@@ -35,7 +35,7 @@ class KeptResults(Protocol):
     async def load(self, call: Call) -> WholeResult:
         """What was kept of one of this turn's calls."""
 
-    async def earlier(self, handle: str) -> Source | None:
+    async def earlier(self, handle: str) -> KeptResult | None:
         """A result or a file from outside this turn's calls, if the asker's history would hold it."""
 
 
@@ -61,10 +61,10 @@ class ResultsInMemory:
         kept = self._state.get("results", {}).get(call.handle or call.key, {})
         return WholeResult(kept.get("text", ""), tuple(kept.get("images", ())))
 
-    async def earlier(self, handle: str) -> Source | None:
+    async def earlier(self, handle: str) -> KeptResult | None:
         calls = Transcript(tuple(self._history)).calls()
         call = next((call for call in calls if call.handle == handle), None)
-        return Source(partial(self._text, handle, call.result)) if call else None
+        return KeptResult(partial(self._text, handle, call.result)) if call else None
 
     async def _text(self, handle: str, short_result: str) -> str:
         text: str | None = self._state.get("results", {}).get(handle, {"text": short_result})["text"]

@@ -38,7 +38,7 @@ class SayMemory:
         return ResultsInMemory(self._state, latest(self.history, self._messages_in_view))
 
     def in_view(self) -> tuple[list[Exchange], str]:
-        """The history that the model gets, and the summary of what has given way."""
+        """The history that the model gets, and the summary of what no longer fits."""
         capped = latest(self.history, self._messages_in_view)
         exchanges = [replace(exchange, key=key) for key, exchange in enumerate(capped, 1)]
         summary = self._state.get("summary")

@@ -26,13 +26,7 @@ class Allow:
     pass
 
 
-@dataclass(frozen=True)
-class Refuse:
-    reason: str
-    """For the model and the reader. It continues "Not run: "."""
-
-
-Decision = Allow | Refuse | NotRun | Approval | Background | Time
+Decision = Allow | NotRun | Approval | Background | Time
 
 
 class CallPolicy(Protocol):
@@ -54,7 +48,7 @@ class LibraryPolicy:
 
     async def decide(self, turn: Turn, ready: ReadyCall) -> Decision:
         if ready.tool.confirm or ready.tool.approvers is not None:
-            return Refuse("it needs a person's approval, and there is nobody here to ask.")
+            return NotRun.refused("it needs a person's approval, and there is nobody here to ask.")
         return Allow()
 
     def can_ask(self, turn: Turn) -> bool:

@@ -18,5 +18,5 @@ async def read_result(result: str, find: str = "", lines: str = "", path: str = 
     raise NotImplementedError  # each call gets its function from result_reading.py
 
 
-def is_reader(candidate: Tool | None) -> bool:
+def is_read_result(candidate: Tool | None) -> bool:
     return candidate is not None and candidate.built_in and candidate.name == read_result.name

@@ -7,12 +7,12 @@ from ..core.views.jobs import first_view_async, look_up_async
 from ..tooling.tool import Tool
 from ..turn.calls import Call
 from ..turn.turn import Turn
-from .kept_results import KeptResults, Source
+from .kept_results import KeptResult, KeptResults
 
 _HANDLE = re.compile(r"(?i)(?:result )?r?(\d{1,9})")
 
 
-async def find_source(named: object, turn: Turn, results: KeptResults) -> Source | None:
+async def find_result(named: object, turn: Turn, results: KeptResults) -> KeptResult | None:
     """The result that the model has named, if the asker may read it."""
     written = _HANDLE.fullmatch(str(named).strip())
     if not written:
@@ -23,14 +23,14 @@ async def find_source(named: object, turn: Turn, results: KeptResults) -> Source
         return await results.earlier(handle)
     if call.state != "done" or call.withheld:
         return None
-    return Source(partial(_text_of, call, results), call.roles, call.private)
+    return KeptResult(partial(_text_of, call, results), call.roles, call.private)
 
 
-def reading(reader: Tool, source: Source, limit: int) -> Tool:
+def bound_to(reader: Tool, kept: KeptResult, limit: int) -> Tool:
     """The tool, bound to the result that one call may read."""
 
     async def read(result: str, find: str = "", lines: str = "", path: str = "") -> str:
-        text = await source.read()
+        text = await kept.read()
         if find or lines or path:
             return await look_up_async(text, limit, find, lines, path)
         return await first_view_async(text, limit)

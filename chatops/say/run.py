@@ -34,9 +34,9 @@ from . import notices, workflow
 from .answer_text import AnswerText
 from .brief import SUM_UP
 from .call_runner import CallRunner
-from .circles import goes_in_circles
 from .events import Rewrite, RunEvent, Summarised
 from .history_window import HistoryWindow
+from .loops import is_looping
 from .preamble import Preamble
 
 
@@ -129,7 +129,7 @@ class TurnRun:
             if self.turn.pause:
                 break
             rounds = self.turn.rounds_since_waking
-            may_call = len(rounds) < self._profile.tool_rounds and not goes_in_circles(rounds)
+            may_call = len(rounds) < self._profile.tool_rounds and not is_looping(rounds)
             async with aclosing(self._round(may_call)) as events:
                 async for event in events:
                     yield event

@@ -20,7 +20,7 @@ from ..tooling.tool import Tool
 from ..turn import life
 from ..turn.pauses import Value, Workflow
 from ..turn.turn import Turn
-from . import paths, router, template, workflow
+from . import paths, template, value_reply, workflow
 from .call_runner import CallRunner
 from .events import Summarised
 from .kept_results import KeptResults
@@ -57,7 +57,7 @@ class Situation:
     """For the template."""
     history: Sequence[Exchange] = ()
     summary: str = ""
-    """Of the talk that has given way."""
+    """Of the earlier messages that no longer fit."""
     briefing: str = ""
     """Added to the system message."""
     query: str | None = None
@@ -74,7 +74,7 @@ class Situation:
     policy: CallPolicy = field(default_factory=LibraryPolicy)
     context: Context = field(default_factory=Context)
     batch_seconds: Callable[[], float] = lambda: 0
-    """See `Request.batch_seconds`."""
+    """See `ModelRequest.batch_seconds`."""
 
 
 class Say:
@@ -102,7 +102,7 @@ class Say:
         self._calls_path = tool_calls_path
         self._results_path = tool_results_path
         self._catalog = Catalog(tools)
-        self._tools_in_box: list[Tool] | None = None
+        self._toolbox_tools: list[Tool] | None = None
         self._toolbox: Toolbox | None = None
 
     async def __call__(self, memory: dict[str, Any]) -> Answer:
@@ -116,7 +116,7 @@ class Say:
         answer = answer or Answer()
         kept = SayMemory(memory, self.profile.previous_messages)
         turn = await self._turn_for(memory, kept)
-        if isinstance(turn, router.Cancel):
+        if isinstance(turn, value_reply.Cancel):
             answer.text = answer.text_with_tool_calls = turn.notice
             answer.finish_reason = "stop"
             yield turn.notice
@@ -146,7 +146,8 @@ class Say:
         """A run of a turn that the caller keeps, as the bot's engine does. It begins when its events are read."""
         toolbox = await self.toolbox()
         hidden = {*await situation.policy.hidden_tools(toolbox)}
-        if toolbox.by_name.keys() - hidden == {read_result.name} & toolbox.built_in_names and not situation.has_files:
+        is_only_read_result_left = toolbox.by_name.keys() - hidden == {read_result.name} & toolbox.built_in_names
+        if is_only_read_result_left and not situation.has_files:
             hidden.add(read_result.name)  # there can be nothing to read
         window = await self.model.window(toolbox.all_tokens)
         offer = Offer(toolbox, hidden, min(self.profile.tool_tokens, int(window * _TOOLS_SHARE_OF_WINDOW)))
@@ -169,18 +170,18 @@ class Say:
 
     async def toolbox(self) -> Toolbox:
         tools = await self._catalog.start()
-        if self._toolbox is None or tools is not self._tools_in_box:
+        if self._toolbox is None or tools is not self._toolbox_tools:
             self._toolbox = Toolbox(tools)
-            self._tools_in_box = tools
+            self._toolbox_tools = tools
         return self._toolbox
 
-    async def read_reply(self, turn: Turn, text: str, now: datetime) -> router.Meaning:
+    async def read_reply(self, turn: Turn, text: str, now: datetime) -> value_reply.Meaning:
         """What a message means to a turn that has asked for a value."""
         toolbox = await self.toolbox()
         tool = toolbox.by_name.get(turn.paused_call.name)
         if not tool:
-            return router.NewSubject()
-        return await in_own_thread(router.read_reply, turn, tool, text, now)
+            return value_reply.NewSubject()
+        return await in_own_thread(value_reply.read_reply, turn, tool, text, now)
 
     async def _preamble(self, offer: Offer, turn: Turn, situation: Situation) -> Preamble:
         earlier = [*situation.out_of_view, *situation.history]
@@ -207,7 +208,7 @@ class Say:
         chosen = self.model.template if is_default and self.model.template else self.profile.template
         return await self._redactor.redact_async(template.fill(chosen, slots))
 
-    async def _turn_for(self, memory: dict[str, Any], kept: SayMemory) -> Turn | router.Cancel:
+    async def _turn_for(self, memory: dict[str, Any], kept: SayMemory) -> Turn | value_reply.Cancel:
         """The turn that this memory asks for, new or going on. If that raises, the memory is as it was."""
         query = memory.get("query")
         if not isinstance(query, str) or not query.strip():
@@ -224,24 +225,24 @@ class Say:
         self._clear_handover(memory)
         if open_turn:
             kept.archive(open_turn)
-        if isinstance(meaning, router.Cancel):
+        if isinstance(meaning, value_reply.Cancel):
             kept.archive(life.already_answered(query, meaning.notice))
             return meaning
         return Turn(query)
 
     async def _meaning(
         self, query: str, open_turn: Turn | None, last_query: str | None, results: object
-    ) -> router.Meaning | life.Results:
+    ) -> value_reply.Meaning | life.Results:
         if open_turn and isinstance(open_turn.pause, Value) and query != open_turn.query:
             return await self.read_reply(open_turn, query, datetime.now(UTC))
         is_same_turn = open_turn is not None and query in (last_query, open_turn.query)
         handed = open_turn.handed_calls if open_turn else []
         if handed and not is_same_turn:  # those calls are dropped, and so is whatever was meant for them
-            return router.NewSubject()
+            return value_reply.NewSubject()
         results = [] if results is None else results
         limit = self.profile.result_characters
         given = await workflow.read_results(handed, results, self._results_path, self._redactor, limit)
-        return given if is_same_turn else router.NewSubject()
+        return given if is_same_turn else value_reply.NewSubject()
 
     def _clear_handover(self, memory: dict[str, Any]) -> None:
         paths.remove(memory, self._calls_path)

@@ -1,4 +1,4 @@
-"""Has the model sum up the talk that no longer fits."""
+"""Has the model summarise the messages that no longer fits."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import aclosing

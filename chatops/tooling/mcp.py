@@ -18,7 +18,8 @@ from .identity import Identity
 from .mcp_results import read_result
 from .mcp_servers import HttpServer, McpServer, StdioServer
 from .naming import tool_name
-from .tool import Options, Tool
+from .options import Options
+from .tool import Tool
 from .toolset import ToolSet
 
 if TYPE_CHECKING:

@@ -2,27 +2,19 @@
 
 import asyncio
 import logging
-import os
-import sys
-import threading
 import time
-from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Callable
-from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager, suppress
-from typing import Any, NamedTuple, TextIO
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import AbstractAsyncContextManager, asynccontextmanager, suppress
+from typing import Any, NamedTuple
 
-import httpx2
-from mcp import Client, StdioServerParameters
-from mcp.client.stdio import stdio_client
-from mcp.client.streamable_http import streamable_http_client
+from mcp import Client
 from mcp.shared.exceptions import ConnectionClosedError, MCPError
 from mcp_types import METHOD_NOT_FOUND, CallToolResult, Tool, ToolListChangedNotification
 from mcp_types.version import MODERN_PROTOCOL_VERSIONS
 
 from ..core.errors import ChatopsError
-from ..core.http import proxy_for
-from ..core.processes import announcing_pid, watchdog
-from .auth import ApiAccess
-from .mcp_servers import HttpServer, McpServer
+from .mcp_servers import McpServer
+from .mcp_transports import open_transport
 from .running import OutcomeUnknown
 from .toolset import ServerDown
 
@@ -31,7 +23,6 @@ log = logging.getLogger(__name__)
 START_TIMEOUT = 60
 """Launchers such as npx download the server first."""
 PROBE_TIMEOUT = 10
-MAX_MESSAGE_BYTES = 32 * 2**20
 POLL_SECONDS = 30
 """For servers that change their tools without a word."""
 _SECONDS_BETWEEN_CHANGES = 0.2
@@ -49,7 +40,7 @@ class McpConnection:
         self._label = server.label
         self._session: _Session | None = None
         self._calls_in_flight = 0
-        self._last_complaint = ""
+        self._last_error_output = ""
         """The program's last line on stderr, or the last HTTP error status. It often says why a server failed."""
         self._announced_change = False
         self._wake: asyncio.Event | None = None
@@ -145,27 +136,8 @@ class McpConnection:
 
     @asynccontextmanager
     async def _connect(self) -> AsyncIterator[Client]:
-        self._last_complaint = ""
-        server = self._server
-        stderr = None
-        async with AsyncExitStack() as stack:
-            if isinstance(server, HttpServer):
-                http_client = await stack.enter_async_context(self._http_client(server))
-                transport = streamable_http_client(
-                    server.url,
-                    http_client=http_client,
-                    max_sse_event_size=MAX_MESSAGE_BYTES,
-                    keep_open_on_network_error=True,
-                )
-            else:
-                # Not every server ends when its stdin closes. On Windows, the SDK sees to that.
-                is_watched = sys.platform != "win32"
-                watch = await stack.enter_async_context(watchdog()) if is_watched else None
-                program, *arguments = announcing_pid(server.command) if is_watched else server.command
-                stderr = stack.enter_context(self._pipe_to_log(watch))
-                environment = server.proxy_variables | server.environment
-                parameters = StdioServerParameters(command=program, args=arguments, env=environment)
-                transport = stdio_client(parameters, stderr)
+        self._last_error_output = ""
+        async with open_transport(self._server, self._note_error_output) as (transport, stderr):
             # A result that breaks its own schema is still the only word on what the call did.
             client = Client(
                 transport,
@@ -175,7 +147,7 @@ class McpConnection:
                 middleware=[_complete_schemas],
             )
             async with client:
-                self._last_complaint = ""
+                self._last_error_output = ""
                 if stderr:
                     stderr.close()  # so that the pipe ends when the program does
                 listening = asyncio.create_task(self._listen(client))
@@ -192,7 +164,7 @@ class McpConnection:
             self._note_change()
 
     async def _listen(self, client: Client) -> None:
-        """Since then, only to a subscriber."""
+        """From the protocol of 2026 on, it announces them only to a subscriber."""
         tools = client.server_capabilities.tools
         if client.protocol_version not in MODERN_PROTOCOL_VERSIONS or not (tools and tools.list_changed):
             return
@@ -211,42 +183,8 @@ class McpConnection:
         if self._wake:
             self._wake.set()
 
-    def _http_client(self, server: HttpServer) -> httpx2.AsyncClient:
-        proxy = proxy_for(server.url)
-        return httpx2.AsyncClient(
-            auth=_HttpAuth(server.access, self._note_complaint),
-            verify=server.access.tls or True,
-            proxy=str(proxy) if proxy else None,
-            timeout=httpx2.Timeout(None, connect=10),
-            trust_env=False,
-        )
-
-    def _pipe_to_log(self, watch: Callable[[int], None] | None) -> TextIO:
-        """For the program's stderr, which so passes through the log's redaction and stays out of a terminal chat."""
-        read_end, write_end = os.pipe()
-        loop = asyncio.get_running_loop()
-
-        def tell_watchdog(group: int) -> None:
-            if watch and not loop.is_closed():
-                loop.call_soon_threadsafe(watch, group)
-
-        def relay() -> None:
-            with os.fdopen(read_end, errors="replace") as lines:
-                awaits_pid = watch is not None
-                for line in map(str.strip, lines):
-                    if awaits_pid and line.isdecimal():
-                        awaits_pid = False
-                        tell_watchdog(int(line))
-                    elif line:
-                        self._note_complaint(line)
-                        log.debug("%s: %s", self._label, line)
-            tell_watchdog(0)  # it has ended, and its id may be given to another process
-
-        threading.Thread(target=relay, daemon=True).start()
-        return os.fdopen(write_end, "w")
-
-    def _note_complaint(self, complaint: str) -> None:
-        self._last_complaint = complaint
+    def _note_error_output(self, text: str) -> None:
+        self._last_error_output = text
 
     def _cause(self, error: BaseException) -> str:
         while isinstance(error, BaseExceptionGroup):
@@ -254,8 +192,8 @@ class McpConnection:
         cause = str(error) or type(error).__name__
         if isinstance(error, TimeoutError):
             cause = "no answer in time"
-        if self._last_complaint:
-            cause += f"; {self._last_complaint}"
+        if self._last_error_output:
+            cause += f"; {self._last_error_output}"
         return cause.rstrip(".")
 
 
@@ -300,23 +238,3 @@ class _Session:
             if not self.client.done():
                 self.client.set_exception(failure)
                 self.client.exception()  # marks it as retrieved, since whoever asked may have stopped waiting
-
-
-class _HttpAuth(httpx2.Auth):
-    """Adds the credentials. It also watches the statuses, since it alone sees each response before the SDK does."""
-
-    def __init__(self, access: ApiAccess, on_error_status: Callable[[str], None]) -> None:
-        self._access = access
-        self._on_error_status = on_error_status
-
-    async def async_auth_flow(self, request: httpx2.Request) -> AsyncGenerator[httpx2.Request, httpx2.Response]:
-        headers = await self._access.headers()
-        request.headers.update(headers)
-        response = yield request
-        if response.status_code == 401 and self._access.discard_token(headers):
-            request.headers.update(await self._access.headers())
-            response = yield request
-        if response.status_code in (502, 504):
-            raise httpx2.ReadError("A gateway lost the server.")  # so that the call's outcome is unknown
-        if response.is_error:  # the SDK's own message leaves the status out
-            self._on_error_status(f"HTTP {response.status_code} {response.reason_phrase}")

@@ -4,11 +4,15 @@ import inspect
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
+from datetime import timedelta
 from types import NoneType, SimpleNamespace
 from typing import Any, get_args, get_type_hints
 
+from pydantic_core import to_jsonable_python
+
 from .annotations import from_annotation, from_listed_type
 from .context import Context
+from .interpreters import durations
 from .param import BadTool, Parameter
 
 _BY_KEYWORD = (inspect.Parameter.POSITIONAL_OR_KEYWORD, inspect.Parameter.KEYWORD_ONLY)
@@ -83,6 +87,18 @@ def keyword_parameters(function: Callable[..., Any] | None) -> dict[str, inspect
 
 def defaults(parameters: Mapping[str, inspect.Parameter]) -> dict[str, Any]:
     return {name: declared.default for name, declared in parameters.items() if declared.default is not declared.empty}
+
+
+def default_as_json(default: Any) -> Any:
+    if isinstance(default, timedelta):
+        return durations.write(default)
+    return to_jsonable_python(default, bytes_mode="base64", inf_nan_mode="strings", fallback=_stable_text)
+
+
+def _stable_text(value: object) -> str:
+    """Its own text if it has one. The standard one holds an address, which differs in each process."""
+    text = str(value)
+    return type(value).__name__ if " at 0x" in text else text
 
 
 def keywords_for(function: Callable[..., Any], values: Mapping[str, Any]) -> dict[str, Any]:

@@ -4,56 +4,24 @@ import inspect
 import re
 from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
 from copy import copy
-from datetime import datetime, timedelta
+from datetime import datetime
 from functools import cached_property, partial
 from traceback import walk_stack
-from typing import Any, Protocol, Self, TypedDict, Unpack, overload
-
-from pydantic_core import to_jsonable_python
+from typing import Any, Protocol, Self, Unpack, overload
 
 from ..core.errors import MissingExtra
 from . import signature
 from .arguments import CheckedCall, DeclaredParameters, SchemaParameters, merge_replies
 from .context import Context
 from .identity import Identity, fingerprint_of, first_release_fingerprint, source_of
-from .interpreters import durations
 from .interpreters.refusal import Refusal
+from .options import OPTION_NAMES, Function, Options, role_names
 from .param import BadCall, BadTool, BadValue
 from .provider_schema import aliases_for, for_providers, with_own_names
-
-Function = Callable[..., Any]
 
 TIMEOUT = 60.0
 BACKGROUND_TIMEOUT = 3600.0
 DESCRIBE_TIMEOUT = 30.0
-
-
-class Options(TypedDict, total=False):
-    roles: Sequence[str] | None
-    """Who may ask. None is everybody."""
-    approvers: Sequence[str] | Callable[..., Sequence[str] | None] | None
-    """Who, other than the asker, must agree: roles, or a function of the arguments that it names."""
-    restricted: bool
-    """Nobody is offered the tool until it has `roles` or `approvers`, as from chatops.toml."""
-    guarded_as: str
-    """Another tool's name. The roles, approvers and channels that chatops.toml gives that one hold for this one too."""
-    confirm: bool
-    """The asker agrees to the exact arguments first."""
-    read_only: bool
-    """The tool changes nothing, so it may run unattended, and again after a time-out."""
-    private: bool
-    """The result and the answer go to the asker alone."""
-    timeout: float
-    """In seconds."""
-    background: bool
-    """The thread is free while the tool runs."""
-    always: bool
-    """The model is offered the tool however many there are."""
-    describe: Function | None
-    """Says on a card what the call will do: a function of the arguments that it names, which changes nothing."""
-
-
-_OPTION_NAMES = tuple(Options.__annotations__)
 
 
 class ToolLoop(Protocol):
@@ -164,7 +132,7 @@ class Tool:
     def defaults(self) -> dict[str, Any]:
         """As JSON: what each parameter that has a default is, when a call leaves it out."""
         defaults = self._with_defaults({})
-        return {name: _as_json(defaults[name]) for name in self._parameters.names if name in defaults}
+        return {name: signature.default_as_json(defaults[name]) for name in self._parameters.names if name in defaults}
 
     @property
     def says_how_to_run(self) -> bool:
@@ -239,7 +207,7 @@ class Tool:
             return self.approvers
         keywords = signature.keywords_for(self.approvers, self._with_defaults(values))
         try:
-            return _role_names(self.approvers(**keywords) or ()) or None
+            return role_names(self.approvers(**keywords) or ()) or None
         except Exception as error:
             raise BadCall(f"{self.name} did not run, because its approvers function failed: {error!r}.") from error
 
@@ -262,15 +230,15 @@ class Tool:
 
     def _option_values(self) -> dict[str, Any]:
         """Every option that bears on a call as JSON, with the default of each that is not set."""
-        values = {name: getattr(self, name) for name in _OPTION_NAMES if name not in ("always", "guarded_as")}
+        values = {name: getattr(self, name) for name in OPTION_NAMES if name not in ("always", "guarded_as")}
         if callable(self.approvers):
             values["approvers"] = self._approvers_source
         values["describe"] = self._describe_source
         return values
 
     def _set_options(self, options: Options) -> None:
-        if unknown := options.keys() - _OPTION_NAMES:
-            raise BadTool(f"`{min(unknown)}` is not an option of {self.name}. Use {', '.join(_OPTION_NAMES)}.")
+        if unknown := options.keys() - OPTION_NAMES:
+            raise BadTool(f"`{min(unknown)}` is not an option of {self.name}. Use {', '.join(OPTION_NAMES)}.")
         self._given_options = options
         self.confirm = bool(options.get("confirm"))
         self.read_only = bool(options.get("read_only"))
@@ -309,7 +277,7 @@ class Tool:
 
     def _checked_roles(self, roles: Iterable[str]) -> tuple[str, ...]:
         try:
-            return _role_names(roles)
+            return role_names(roles)
         except TypeError:
             raise BadTool(f"The roles and approvers of the tool {self.name} must be lists of role names.") from None
 
@@ -357,29 +325,6 @@ def tool(
     # As functools.wraps would, so that help() and inspect see the function.
     vars(decorated).update(__name__=name, __doc__=function.__doc__, __wrapped__=function)
     return decorated
-
-
-def _as_json(default: Any) -> Any:
-    if isinstance(default, timedelta):
-        return durations.write(default)
-    return to_jsonable_python(default, bytes_mode="base64", inf_nan_mode="strings", fallback=_name_of)
-
-
-def _name_of(value: object) -> str:
-    """Its own text if it has one. The standard one holds an address, which differs in each process."""
-    text = str(value)
-    return type(value).__name__ if " at 0x" in text else text
-
-
-def _role_names(roles: Iterable[str]) -> tuple[str, ...]:
-    if isinstance(roles, str):
-        return (roles,)
-    if isinstance(roles, set | frozenset):
-        roles = sorted(roles)  # a set's order differs between processes
-    names = tuple(roles)
-    if not all(isinstance(name, str) for name in names):
-        raise TypeError("roles are named by strings")
-    return names
 
 
 def _defining_line() -> str:

@@ -38,6 +38,15 @@ class NotRun:
 
     outcome: Outcome
     reason: str
+    """For the model and the reader. It continues "Not run: " or "Error: "."""
+
+    @classmethod
+    def refused(cls, reason: str) -> "NotRun":
+        return cls("refused", reason)
+
+    @classmethod
+    def error(cls, reason: str) -> "NotRun":
+        return cls("error", reason)
 
     @property
     def result(self) -> str:

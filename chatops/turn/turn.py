@@ -1,5 +1,6 @@
 """How far a turn has come. Whoever holds this value can go on with it."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -85,6 +86,9 @@ class Turn:
 
     def with_round(self, round_: Round) -> "Turn":
         return replace(self, rounds=(*self.rounds, round_))
+
+    def with_restrictions(self, added: Iterable[tuple[str, ...]]) -> "Turn":
+        return replace(self, restricted=tuple(sorted({*self.restricted, *added})))
 
     def without_images(self) -> "Turn":
         return self.with_calls(*(replace(call, has_images=False, images=()) for call in self.calls if call.has_images))

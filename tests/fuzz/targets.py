@@ -27,7 +27,7 @@ from chatops.model.text_protocol import CallReader, with_tools_as_text
 from chatops.model.transcript import Exchange, Transcript
 from chatops.platform.markdown.pages import Pages
 from chatops.platform.markdown.render import measure
-from chatops.say import router, template
+from chatops.say import template, value_reply
 from chatops.say.chunker import Chunker
 from chatops.tooling.interpreters.forms import FORMS
 from chatops.tooling.param import BadCall, NeedsValue
@@ -248,6 +248,6 @@ def reply_to_a_question(text):
             silence.check(call.arguments, NOW)
         except NeedsValue as need:
             turn = life.pause(turn, Value(call=call.key, parameter=need.parameter, question=need.question))
-            meaning = router.read_reply(turn, silence, reply, NOW)
-            assert isinstance(meaning, router.Meaning)
+            meaning = value_reply.read_reply(turn, silence, reply, NOW)
+            assert isinstance(meaning, value_reply.Meaning)
             turn = life.resume(turn, meaning if isinstance(meaning, life.GivenValue) else None)

@@ -6,7 +6,7 @@ from typing import Literal
 import pytest
 
 from chatops import Say, Tool, tool
-from chatops.say.circles import goes_in_circles
+from chatops.say.loops import is_looping
 from chatops.testing import ScriptedModel, call
 from chatops.turn.calls import Call
 from chatops.turn.turn import Round
@@ -50,7 +50,7 @@ async def test_a_model_that_goes_in_circles_is_told_to_sum_up(circle, rounds):
 @pytest.mark.parametrize(("outcome", "is_circle"), [("ok", False), ("error", True)])
 def test_watching_with_a_tool_that_waits_is_no_circle_but_timing_out_is(outcome, is_circle):
     slow = Call(id="1", name="watch", arguments={}, seconds=30).ended(outcome, "nothing yet")
-    assert goes_in_circles((Round("", (slow,)),) * 20) == is_circle
+    assert is_looping((Round("", (slow,)),) * 20) == is_circle
 
 
 @tool(read_only=True)

@@ -18,7 +18,8 @@ from ..arguments import SchemaParameters
 from ..auth import ApiAccess, Auth, Certificate, FilePath, http_url
 from ..identity import text_without_secrets, values_without_secrets
 from ..naming import tool_name
-from ..tool import Options, Tool
+from ..options import Options
+from ..tool import Tool
 from ..toolset import ServerDown, ToolSet
 from .document import ApiDocument
 from .operations import READING_METHODS, Operation, Route, credential_names, read_operation, routes

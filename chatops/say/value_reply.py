@@ -21,7 +21,7 @@ _ONLY_CANCELS = re.compile(
     r"(?: (?:it|that|this|then))?(?:,? (?:please|thanks|thank you))?"
 )
 _FILLER = r"(?:wait|dunno|idk|yes|yeah|sure|ok|okay|thanks|thank you|sorry|hm+|huh|oh|hey|hi|hello|no|nope|stop)"
-_TALK = re.compile(
+_CONVERSATION = re.compile(
     rf".*\?|\W*|{_FILLER}(?:[,.;:!].*)?|{_CANCEL}\b.*"
     r"|(?:actually|instead|btw|by the way|please|hold on|hang on|one (?:sec|moment)|not (?:sure|now|yet)|no idea)\b.*"
     r"|(?:i(?:'m| am)? (?:don'?t|do not|dunno|not|have no|think|guess|mean|meant)"
@@ -33,8 +33,8 @@ _TALK = re.compile(
 )
 """A string parameter would take any of these. They go to the model, which sees the question and may call again."""
 _WRAPPED = re.compile(r"`+([^`]+)`+|\"([^\"]+)\"|“([^“”]+)”")
-_LONGEST_SLIP = 7
-"""An unreadable reply of more words than this is talk too."""
+_MOST_WORDS_IN_A_VALUE = 7
+"""An unreadable reply of more words than this is conversation too."""
 
 
 @dataclass(frozen=True)
@@ -55,18 +55,18 @@ def read_reply(turn: Turn, tool: Tool, text: str, now: datetime) -> Meaning:
     assert isinstance(turn.pause, Value)
     call, parameter = turn.paused_call, turn.pause.parameter
     text = text.strip()
-    if quoted := _WRAPPED.fullmatch(text):  # which is how to give a value that would be taken for talk
+    if quoted := _WRAPPED.fullmatch(text):  # which is how to give a value that would be taken for conversation
         return GivenValue(quoted[quoted.lastindex or 0])
     words = text.rstrip(".!").lower().replace("’", "'")
-    is_readable = _reads(tool, call.arguments | {parameter: text}, parameter, now)
+    is_readable = _is_readable(tool, call.arguments | {parameter: text}, parameter, now)
     # "No" answers a Boolean and "stop" may be a choice. But a City or an Expression would read them too.
     if is_readable and _has_options(tool, parameter):
         return GivenValue(text)
     if _ONLY_CANCELS.fullmatch(words):
         return Cancel(cancelled(call))
-    is_talk = _TALK.fullmatch(words) or text == turn.query.strip()
-    is_too_long = not is_readable and len(text.split()) > _LONGEST_SLIP
-    return NewSubject() if is_talk or is_too_long else GivenValue(text)
+    is_conversation = _CONVERSATION.fullmatch(words) or text == turn.query.strip()
+    is_too_long = not is_readable and len(text.split()) > _MOST_WORDS_IN_A_VALUE
+    return NewSubject() if is_conversation or is_too_long else GivenValue(text)
 
 
 def _has_options(tool: Tool, parameter: str) -> bool:
@@ -80,7 +80,7 @@ def cancelled(call: Call) -> str:
     return f"Cancelled: {call.name} was not run."
 
 
-def _reads(tool: Tool, arguments: dict[str, Any], parameter: str, now: datetime) -> bool:
+def _is_readable(tool: Tool, arguments: dict[str, Any], parameter: str, now: datetime) -> bool:
     try:
         tool.check(arguments, now)
     except NeedsValue as need:

@@ -1,4 +1,4 @@
-"""Tells when a model is going in circles."""
+"""Detects a model that is stuck in a loop of the same calls."""
 
 import json
 from collections.abc import Sequence
@@ -12,17 +12,17 @@ _WAITING_SECONDS = 5
 """A call that succeeds after this long has let time pass, so the model may be watching something."""
 
 
-def goes_in_circles(rounds: Sequence[Round]) -> bool:
+def is_looping(rounds: Sequence[Round]) -> bool:
     """Whether the last rounds have only repeated earlier calls, with the same results."""
     if len(rounds) <= _MOST_IDLE_ROUNDS:
         return False
     earlier, latest = rounds[:-_MOST_IDLE_ROUNDS], rounds[-_MOST_IDLE_ROUNDS:]
-    known = {_what_it_showed(call) for round_ in earlier for call in round_.calls}
+    known = {_call_and_result(call) for round_ in earlier for call in round_.calls}
     calls = [call for round_ in latest for call in round_.calls]
-    return all(_what_it_showed(call) in known and not _has_waited(call) for call in calls)
+    return all(_call_and_result(call) in known and not _has_waited(call) for call in calls)
 
 
-def _what_it_showed(call: Call) -> tuple[str, str, str | None]:
+def _call_and_result(call: Call) -> tuple[str, str, str | None]:
     return call.name, json.dumps(call.arguments, sort_keys=True), call.result
 
 
