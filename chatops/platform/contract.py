@@ -233,6 +233,9 @@ class Adapter(ABC):
         """A place that only this person can read."""
         return place
 
+    def fits_one_message(self, markdown: str) -> bool:
+        return True
+
     async def open_thread(self, channel: str, text: str) -> Place:
         """Posts Markdown that fits one message at a channel's top level, and gives the thread under it.
 

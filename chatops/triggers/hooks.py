@@ -54,7 +54,7 @@ class HookRunner(TriggerRunner):
             assert newest.place and newest.post
             place, message = Place(**newest.place), newest.post
         else:
-            place, message = await self.post_in_channel(posts.alert_post(firing))
+            place, message = await self.post_in_channel(posts.alert_post(firing, self._adapter.fits_one_message))
         to_triage = [alert for alert in posts.most_severe_first(firing) if alert.details]
 
         def mark_posted(connection: Connection) -> bool:

@@ -42,7 +42,7 @@ class NewsTeller:
         if text and not first.from_bot:  # another bot tells the channel itself, so only our history needs it
             adapter = self._services.platforms.get(place.channel.partition(":")[0])
             if adapter and first.post and any(alert.resolved for alert in changed):
-                await _edit_post(adapter, place, first.post, posts.alert_post(in_post))
+                await _edit_post(adapter, place, first.post, posts.alert_post(in_post, adapter.fits_one_message))
             message_ids = await _post_in_thread(adapter, place, text) if adapter else []
             if not message_ids:
                 # This raises if the channel is closed to the bot too, and the news then waits like an alert.

@@ -1,6 +1,6 @@
 """Puts alerts into Markdown for a reader on a phone. What a payload says stays text."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from urllib.parse import quote
 
 from ..core.text import truncate
@@ -9,8 +9,8 @@ from ..store.alert import Alert
 from .storm import by_name
 
 _ROOM = 1850
-"""A post fits the smallest platform's message, even once it is marked resolved."""
-_LINKS_ROOM = 1100
+"""The most characters that are worth reading on a phone."""
+_LINKS_SHARE = 0.6
 _LONGEST_HEADLINE = 200
 _LONGEST_SHARED = 400
 _LONGEST_ITEM = 160
@@ -24,13 +24,21 @@ _RANKS = {word: rank for rank, words in enumerate(_SEVERITIES) for word in words
 _UNITS = (("d", 86400), ("h", 3600), ("min", 60))
 
 
-def alert_post(alerts: Sequence[Alert]) -> str:
-    """The message that opens a thread, as it should read by now."""
+def alert_post(alerts: Sequence[Alert], fits: Callable[[str], bool] = lambda _: True) -> str:
+    """The message that opens a thread, as it should read by now. It says less until it `fits` the platform."""
+    for room in range(_ROOM, 0, -100):
+        post = _alert_post_within(alerts, room)
+        if fits(post):
+            break
+    return post
+
+
+def _alert_post_within(alerts: Sequence[Alert], room: int) -> str:
     alerts = most_severe_first(alerts)
     groups = list(by_name(alerts).values())
     groups.sort(key=lambda group: _rank(group[0]))
     first = alerts[0]
-    links = _links(alerts) if len(groups) == 1 else ""
+    links = _links(alerts, int(room * _LINKS_SHARE)) if len(groups) == 1 else ""
     common = _Common(alerts)
     if len(groups) > 1:
         opening = [_bold(_with_severity(first, f"Digest of {len(alerts)} alerts")), _labels(common.fields)]
@@ -50,9 +58,9 @@ def alert_post(alerts: Sequence[Alert]) -> str:
         opening = [*_headline(alerts), _labels(first.fields)]
         items = []
         count = 0
-    room = _ROOM - _size(links)
-    opening = [opening[0], *_within(opening[1:], room - _size(opening[0]))]
-    bullets = _bullet_list(items, count, room - sum(map(_size, opening)))
+    room -= len(links)
+    opening = [opening[0], *_within(opening[1:], room - len(opening[0]))]
+    bullets = _bullet_list(items, count, room - sum(map(len, opening)))
     return _paragraphs(*_with_progress(opening, alerts), bullets, links)
 
 
@@ -76,7 +84,7 @@ def news_post(changed: Sequence[Alert], in_post: Sequence[Alert]) -> str:
     still_firing = sum(alert.is_firing for alert in in_post)
     return _paragraphs(
         f"{_bold(f'Resolved: {title}')} after {_lasted(resolved)}",
-        _bullet_list(bullets, len(bullets), _LINKS_ROOM),
+        _bullet_list(bullets, len(bullets), _ROOM - len(note_list)),
         note_list,
         f"{still_firing} still firing." if still_firing else "",
     )
@@ -110,7 +118,7 @@ def _headline(alerts: Sequence[Alert]) -> list[str]:
     """For alerts of one name, the most severe first. Other JSON has a title that was written to lead."""
     first = alerts[0]
     summary = first.summary if len({alert.summary for alert in alerts}) == 1 else ""
-    if not summary or first.is_other_json or _size(literal(summary)) > _LONGEST_HEADLINE:
+    if not summary or first.is_other_json or len(summary) > _LONGEST_HEADLINE:
         return [_bold(_with_severity(first, _counted_name(alerts))), literal(summary)]
     name = first.name if len(alerts) == 1 else f"{first.name}, {len(alerts)} alerts"
     return [f"{_bold(_with_severity(first, summary))} ({literal(name)})"]
@@ -148,14 +156,14 @@ def _describe_group(group: Sequence[Alert], shared: dict[str, str]) -> str:
     return _with_severity(first, f"{text} ({labels})" if labels else text)
 
 
-def _links(alerts: Sequence[Alert]) -> str:
+def _links(alerts: Sequence[Alert], room: int) -> str:
     """Under each label, that of the first alert which has one."""
     links: list[str] = []
     for label in ("Runbook", "Dashboard", "Source"):
         if url := next((alert.links[label] for alert in alerts if label in alert.links), None):
             target = quote(url, safe="%/:?#@!$&*+,;=[]").replace("&", "&amp;")  # Markdown reads entities there
             link = f"[{label}](<{target}>)"
-            if sum(_size(each) for each in (*links, link)) <= _LINKS_ROOM:
+            if sum(map(len, links)) + len(link) <= room:
                 links.append(link)
     return " · ".join(links)
 
@@ -201,17 +209,11 @@ def _within(pieces: Sequence[str], room: int) -> list[str]:
     """As many of the first as fit."""
     kept = []
     for piece in pieces:
-        room -= _size(piece)
+        room -= len(piece)
         if room < 0:
             break
         kept.append(piece)
     return kept
-
-
-def _size(markdown: str) -> int:
-    """With its line break. Discord allows 2,000 characters, and Slack 4,000 bytes, in which it writes < as &lt;."""
-    slack_bytes = len(markdown.encode()) + 4 * sum(map(markdown.count, "<>&"))
-    return max(len(markdown), slack_bytes // 2) + 2
 
 
 def _paragraphs(*paragraphs: str) -> str:

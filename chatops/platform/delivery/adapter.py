@@ -52,6 +52,9 @@ class PacedAdapter(Adapter):
     async def correct(self, place: Place, correction: Correction) -> None:
         await Destination(self.scheduler, self.writer, place).correct(correction)
 
+    def fits_one_message(self, markdown: str) -> bool:
+        return len(self._as_messages(markdown)) <= 1
+
     async def open_thread(self, channel: str, text: str) -> Place:
         place = Place(channel)
         post = partial(self.writer.post, place, self._as_root(text))
@@ -67,10 +70,13 @@ class PacedAdapter(Adapter):
     async def close(self) -> None:
         await self.scheduler.close()
 
-    def _as_root(self, markdown: str) -> str:
+    def _as_messages(self, markdown: str) -> list[str]:
         pages = Pages(self.writer.dialect)
         pages.add(markdown)
-        rendered = pages.final()
+        return pages.final()
+
+    def _as_root(self, markdown: str) -> str:
+        rendered = self._as_messages(markdown)
         if not rendered:
             raise ChatopsError("A thread cannot start with an empty message.")
         return rendered[0]
