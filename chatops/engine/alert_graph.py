@@ -19,6 +19,7 @@ from ..store.record import TurnRecord
 from ..store.turn_store import Extras, TurnStore
 from ..tooling.context import Context
 from ..turn.turn import Round, Turn
+from .alert_baseline import with_baseline
 from .asker import Asker
 from .policy import ChatPolicy
 
@@ -36,16 +37,19 @@ async def draw_graph(store: TurnStore, record: TurnRecord, asker: Asker, redacto
         return []
     context = Context(record.user, asker.name, record.channel, record.thread, timezone=asker.timezone)
     runner = CallRunner(Turn(""), Offer(Toolbox([toolbox.by_name[GRAPH_TOOL]]), ()), policy, context, redactor)
-    calls = await runner.read_calls([RawCall("graph", GRAPH_TOOL, json.dumps({"query": record.text}))])
-    runner.add_round(Round("", calls=calls))
     audited = record
-    async with aclosing(runner.settle()) as events:
-        async for event in events:
-            if not isinstance(event, ToolProgress):
-                before, audited = audited, replace(record, turn=event.turn)
-                await store.audit(*audit.of_changed_calls(before, audited))
+    for query in filter(None, [with_baseline(record.text), record.text]):
+        calls = await runner.read_calls([RawCall("graph", GRAPH_TOOL, json.dumps({"query": query}))])
+        runner.add_round(Round("", calls=calls))
+        async with aclosing(runner.settle()) as events:
+            async for event in events:
+                if not isinstance(event, ToolProgress):
+                    before, audited = audited, replace(record, turn=event.turn)
+                    await store.audit(*audit.of_changed_calls(before, audited))
+        if runner.files:
+            break
     if not runner.files:
-        log.info("The alert in %s has no graph: %s", record.channel, runner.turn.calls[0].result)
+        log.info("The alert in %s has no graph: %s", record.channel, runner.turn.calls[-1].result)
         return []
 
     def keep_files(stored: TurnRecord) -> TurnRecord | None:

@@ -1,10 +1,12 @@
 """What happens in an alert's thread: its graph, remarks, news and recoveries."""
 
 import os
+import time
 from pathlib import Path
 
 import pytest
 
+from chatops.engine.alert_baseline import with_baseline
 from chatops.store.usage import today
 from tests.fakes.desk import alert, grafana_legacy, pagerduty
 from tests.fakes.model import Fails
@@ -44,11 +46,40 @@ async def test_the_graph_comes_from_our_prometheus_though_the_model_is_down(desk
         Path("tools").mkdir()
         Path("tools/prometheus.py").write_text((Path(__file__).parents[2] / "tools/prometheus.py").read_text())
         await desk.start()
-        await desk.send(with_expression("vector(1)+%3E+0"))
+        await desk.send(with_expression("vector(time())+%3E+" + str(int(time.time()) - 60)))
         await until(lambda: files(team))
     assert files(team)[0].startswith(b"\x89PNG")
     [entry] = await team.audit()
-    assert (entry.user, entry.arguments["query"], entry.outcome) == ("hook:alerts", "vector(1) > 0", "ok")
+    assert (entry.user, entry.outcome) == ("hook:alerts", "ok")
+    assert entry.arguments["query"].startswith("(vector(time())) and ")
+
+
+@pytest.mark.parametrize(
+    ("expression", "measure"),
+    [
+        ('rate(errors{code!="200",path=~"a>(b"}[5m]) > 5', 'rate(errors{code!="200",path=~"a>(b"}[5m])'),
+        ("(free / size * 100 < 15 and readonly == 0)", "free / size * 100"),
+        ("(errors > 0) / (requests > 0) >= (14.4 * 0.001)", "(errors > 0) / (requests > 0)"),
+        ("count(up == 0) > 2", "count(up == 0)"),
+        ("absent(up == 1)", None),
+        ("errors > 5 or latency > 2", None),
+    ],
+)
+def test_the_graph_is_of_what_the_alert_compares(expression, measure):
+    query = with_baseline(expression)
+    assert query.startswith(f"({measure}) and ") if measure else query is None
+
+
+async def test_the_expression_itself_is_drawn_if_its_baseline_cannot_be(desk, team):
+    tools = """
+    @tool(read_only=True)
+    def prometheus_query_range(query: str) -> File | str:
+        return File("graph.png", b"png") if query == "5 < up" else "parse error"
+    """
+    await desk.start(tools=tools)
+    await desk.send(with_expression("5+%3C+up"))
+    await until(lambda: files(team))
+    assert [entry.outcome for entry in await team.audit()] == ["ok", "ok"]
 
 
 @pytest.mark.parametrize("platform_name", ["slack", "discord", "teams"])
