@@ -15,6 +15,8 @@ class Alert:
     """What its `News` will name, or "" if none can follow. None for Alertmanager's form, which goes by the key."""
     identity: dict[str, str] = field(default_factory=dict)
     """What tells it from other alerts on that subject, such as the host."""
+    wording: str = ""
+    """A digest of another bot's post, which its reminders share. Empty if the post calls itself a reminder."""
 
     # What it says.
     name: str
@@ -65,6 +67,8 @@ class News:
     """A recovery, an acknowledgement or another update. It is about all firing alerts that it matches."""
 
     subject: str
+    is_named: bool = True
+    """If not, it shares its subject with all that has no title and no id."""
     identity: dict[str, str] = field(default_factory=dict)
     at: float
     resolves: bool
@@ -73,8 +77,11 @@ class News:
     """What to post if it matches none."""
 
     def matches(self, identity: dict[str, str]) -> bool:
-        """A field that only one of them has does not count."""
-        return all(identity.get(name, value) == value for name, value in self.identity.items())
+        """With a name, no field may differ. Without one, either must also have all the fields of the other."""
+        if self.is_named:
+            return all(identity.get(name, value) == value for name, value in self.identity.items())
+        fewer, more = sorted([self.identity, identity], key=len)
+        return fewer.items() <= more.items() if fewer else not more
 
 
 def stored_form(place: Place) -> dict[str, Any]:

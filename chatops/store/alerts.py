@@ -15,13 +15,15 @@ _AT_ONCE = 2000
 _MOST_NOTES = 10
 _SAME_START_SECONDS = 300
 """A silenced alert's resolution is never sent, so one that starts this much later than its namesake is new."""
+_REMINDER_SECONDS = 12 * 3600
+"""Some bots post no recoveries, so the same post this much later is a new firing."""
 _UPDATE = alerts.update().where(_c.id == bindparam("alert"))
 
 
 def receive(connection: Connection, hook: str, received: Sequence[Alert], now: float) -> None:
     """Stores those that are new, and marks those that are over."""
     triggers.lock(connection, hook)
-    by_key = list({alert.key: alert for alert in received}.values())
+    by_key = list({alert.key: alert for alert in received if not _is_reminder(connection, hook, alert)}.values())
     for start in range(0, len(by_key), _AT_ONCE):
         batch = by_key[start : start + _AT_ONCE]
         same = (_c.hook == hook) & _c.key.in_([alert.key for alert in batch])
@@ -42,6 +44,15 @@ def receive(connection: Connection, hook: str, received: Sequence[Alert], now: f
             connection.execute(_UPDATE, closed)
         if added:
             connection.execute(alerts.insert(), added)
+
+
+def _is_reminder(connection: Connection, hook: str, alert: Alert) -> bool:
+    """Another bot posts an alert again for as long as it fires."""
+    if not alert.from_bot:
+        return False
+    is_recent = _c.started > alert.started - _REMINDER_SECONDS
+    firing = _where(connection, _c.hook == hook, _c.subject == alert.subject, ~_c.resolved, is_recent)
+    return any(earlier.identity == alert.identity and alert.wording in ("", earlier.wording) for earlier in firing)
 
 
 def receive_news(connection: Connection, hook: str, news: News, now: float) -> None:

@@ -218,6 +218,7 @@ alerts = Table(
     Column("links", _Json),
     Column("subject", Text),
     Column("identity", _Json),
+    Column("wording", Text, nullable=False, server_default=""),
     Column("received", Double, nullable=False, server_default="0"),
     Column("ended", Double, nullable=False, server_default="0"),
     Column("notes", _Json),

@@ -30,6 +30,8 @@ _SENTENCES = [
     re.compile(r"\b(?:is (?=UP:)|is back )((?i:up))(?: again)?\s*(?:[:.!]|$)"),  # not "latency is up"
 ]
 """Such as "Ann acknowledged #12", "Incident #12 resolved", "DiskFull (resolved)", and "Monitor is UP: shop"."""
+_REMINDER = re.compile(r"\bre-(?:triggered|warn|no data)(?::|\]| on \{)", re.IGNORECASE)
+"""As Datadog marks one."""
 _INCIDENT = re.compile(r"/incidents/(\w+)")
 _NUMBER = re.compile(r"^(?:incident )?#(\d+)\W*", re.IGNORECASE)
 _SCOPE = re.compile(r" \(.*\)$| on [\w.-]+:\S+$")
@@ -56,10 +58,12 @@ def read_bot_post(message: Incoming, hook: str) -> list[Alert] | News:
         return News(subject=subject, identity=values.as_fields(identity), at=message.at, resolves=state == "resolved")
     # The triage is for nobody in particular, so its place names no asker.
     address = {key: value for key, value in message.place.address.items() if key != "user"}
+    is_marked_as_reminder = any(map(_REMINDER.search, lines[:2]))
     alert = Alert(
         key=key_of_post(message.id),
         subject=subject,
         identity=values.as_fields(identity),
+        wording="" if is_marked_as_reminder else values.digest(values.without_readings("\n".join(lines))),
         name=name,
         summary=one_line(" ".join(body), values.LONGEST_SUMMARY),
         details=one_line(text, values.LONGEST_DETAILS),

@@ -19,8 +19,10 @@ _SUMMARY_KEYS = ("summary", "message", "description", "text")
 _STATE_KEYS = ("state", "status", "newstate", "newstatevalue", "currentstate", "alertstate", "alertstatus")
 _ID_KEYS = ("dedupkey", "fingerprint", "alertid", "incidentid", "alias", "id")
 _ENVELOPE = re.compile(r"^(?:alert|incident)\.")
-_SUBJECT_KEY = re.compile(r"(?:alert|monitor|check|rule|service|component|app|job|host|node)(?:name|id)?")
+_CHECK_KEY = re.compile(r"(?:alert|monitor|check|rule|job)(?:name|id)?")
+_SUBJECT_KEY = re.compile(rf"{_CHECK_KEY.pattern}|(?:service|component|app|host|node)(?:name|id)?")
 """Such a field names a thing whatever its value looks like."""
+_SENTENCE = re.compile(r"[^\W\d]+ [^\W\d]+")
 _SUCCESS = ("success", "succeeded", "successful", "passed")
 """These end an earlier failure. Without one they tell of an event like any other, such as a deploy."""
 _MOST_VALUES = 200
@@ -48,8 +50,9 @@ def read_other_json(payload: Any, hook: str, now: float) -> list[Alert] | News:
     severity = _take(shown, _SEVERITY_KEYS)
     summary = _take(shown, (*_SUMMARY_KEYS, ""))  # JSON that is one value has it under no name
     links = _links(shown)
-    if summary and not (title or own_id or identity):  # nothing else tells it from other alerts
-        identity = {"summary": without_state(summary)}
+    is_named = bool(title or own_id)
+    if not is_named:
+        identity |= _problem(identity, summary or next(filter(_SENTENCE.search, shown.values()), ""), word)
     alert = Alert(
         key=values.digest(payload),
         subject=subject,
@@ -68,8 +71,21 @@ def read_other_json(payload: Any, hook: str, now: float) -> list[Alert] | News:
     note = alert.summary if state == "resolved" else ": ".join(filter(None, [word.capitalize(), alert.summary]))
     otherwise = replace(alert, subject="", details=alert.details if word in _SUCCESS else "")
     return News(
-        subject=subject, identity=alert.identity, at=now, resolves=state == "resolved", note=note, otherwise=otherwise
+        subject=subject,
+        is_named=is_named,
+        identity=alert.identity,
+        at=now,
+        resolves=state == "resolved",
+        note=note,
+        otherwise=otherwise,
     )
+
+
+def _problem(identity: dict[str, str], message: str, state_word: str) -> dict[str, str]:
+    """One host may have several problems. Without a title or a check's name, only the message tells them apart."""
+    names_a_check = any(_CHECK_KEY.fullmatch(_plain_key(name)) for name in identity)
+    is_about_the_whole_thing = bool(identity) and state_word in ("down", "up")
+    return {} if names_a_check or is_about_the_whole_thing else {"summary": without_state(message)}
 
 
 def _flattened(value: Any, path: str, depth: int) -> Iterator[tuple[str, str]]:

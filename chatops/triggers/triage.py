@@ -1,7 +1,6 @@
 """What the model is asked about alerts, and is given of them. What a payload says stays text."""
 
 import json
-import re
 from collections.abc import Sequence
 from itertools import chain, zip_longest
 
@@ -10,7 +9,7 @@ from ..core.text import truncate
 from ..store.alert import Alert
 from .states import split_title
 from .storm import by_name
-from .values import LONGEST_DETAILS, digest
+from .values import LONGEST_DETAILS, digest, without_readings
 
 _LONGEST_SUMMARY = 160
 _MOST_NAMES = 5
@@ -20,7 +19,6 @@ _SHAPE = """answer in these four short parts:
 **Evidence:** what you saw, and where
 **Next step:** one thing to do
 If nothing that you saw points to a cause, say that you found nothing, and what you checked. Do not guess."""
-_READING = re.compile(r"(?<![\w.-])\d+(?:\.\d+)?\s?(?:%|[kMGT]i?B\b|m?s\b)|(?<![\w.-])\d+\.\d+(?![\w.])")
 
 
 def question(hook: Hook, alerts: Sequence[Alert]) -> str:
@@ -66,4 +64,4 @@ def firing_name(alert: Alert, hook: str) -> str:
     if alert.name == hook:
         return digest([hook, alert.identity or alert.fields, alert.summary])
     _, title = split_title(alert.name)
-    return digest(_READING.sub("", title or alert.name).casefold())
+    return digest(without_readings(title or alert.name).casefold())

@@ -16,6 +16,7 @@ LONGEST_SUMMARY = 600
 _LONGEST_FIELD = 200
 _MOST_FIELDS = 40
 _LONGEST_LINK = 1000
+_READING = re.compile(r"(?<![\w.-])\d+(?:\.\d+)?\s?(?:%|[kMGT]i?B\b|m?s\b)|(?<![\w.-])\d+\.\d+(?![\w.])")
 _HTTP_URL = re.compile(r"https?://[^\s/?#@\\]+(?:[/?#]\S*)?", re.IGNORECASE)
 
 
@@ -23,6 +24,11 @@ def one_line(text: str, limit: int) -> str:
     # No database takes half a surrogate pair, and Postgres takes no NUL.
     storable = text.encode(errors="replace").decode().replace("\0", " ")
     return truncate(" ".join(storable.split()), limit)
+
+
+def without_readings(text: str) -> str:
+    """Such as "97%", "250 ms" and "9.5", which change while an alert fires."""
+    return _READING.sub("", text)
 
 
 def digest(identity: Any) -> str:

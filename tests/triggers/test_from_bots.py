@@ -125,6 +125,21 @@ async def test_only_the_named_bots_alerts_are_triaged_where_they_stand(database,
     assert (len(team.model.requests), len(team.platform.shown)) == (2, 2)
 
 
+async def test_a_reminder_is_not_triaged_again(database, team):
+    configure(team)
+    await team.start()
+    await triaged(team, await post(team, "Triggered: Load on host:db-2\nValue: 9.5 on sda"))
+    await post(team, "Triggered: Load on host:db-2\nValue: 9.7 on sda")
+    await post(team, "Re-Triggered: Load on host:db-2\nStill high")
+    await triaged(team, await post(team, "Triggered: Load on host:db-2\nValue: 9.7 on sdb"))
+    assert len(team.model.requests) == 2
+    await post(team, "Recovered: Load on host:db-2")
+    await triaged(team, await post(team, "Triggered: Load on host:db-2\nValue: 9.5 on sda"))
+    await sql("UPDATE alerts SET started = started - 13 * 3600")
+    await triaged(team, await post(team, "Triggered: Load on host:db-2\nValue: 9.5 on sda"))
+    assert len(team.model.requests) == 4
+
+
 async def test_it_has_a_hooks_rights_and_an_edit_leaves_its_request_open(team):
     tools = "@tool\ndef clean() -> str:\n    effect('clean')"
     configure(team, f'approvers = ["sre"]\n[roles]\nsre = ["{team.platform.user_id("sam")}"]', tools)

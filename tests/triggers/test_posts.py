@@ -17,9 +17,12 @@ def read(payload):
 
 
 def shown(alerts, dialect=MRKDWN):
-    pages = Pages(dialect)
-    pages.add(posts.alert_post(alerts))
-    (only,) = pages.final()
+    def messages(markdown):
+        pages = Pages(dialect)
+        pages.add(markdown)
+        return pages.final()
+
+    (only,) = messages(posts.alert_post(alerts, lambda post: len(messages(post)) == 1))
     return only
 
 
@@ -68,6 +71,12 @@ def test_a_post_is_one_message_and_keeps_its_links(dialect, filler, count):
     ]
     alerts = [replace(each, resolved=True, ended=2e9) for each in read(notification(*reported))]
     assert "Runbook" in shown(alerts, dialect)
+
+
+def test_a_post_fits_a_platform_with_small_messages():
+    alerts = read(notification(*(linked(instance=f"{'db' * 20}-{number}") for number in range(40))))
+    text = shown(alerts, replace(MRKDWN, limit=500))
+    assert "Runbook" in text and " more" in text
 
 
 @pytest.mark.parametrize(("seconds", "words"), [(42, "42 s"), (750, "12 min"), (3900, "1 h 5 min"), (86700, "1 d")])
@@ -148,6 +157,16 @@ def test_a_plain_recovery_goes_by_the_title_and_what_the_alert_is_about(recovery
         ({"monitor": "Web shop", "status": "down"}, {"monitor": "Mail server", "status": "up"}, False),
         ({"monitor_id": 1, "status": "down"}, {"monitor_id": 2, "status": "up"}, False),
         ({"message": "Disk full"}, {"message": "Certificate renewed", "status": "resolved"}, False),
+        ({"host": "db-2", "message": "Disk full"}, {"host": "db-2", "message": "Cert renewed", "state": "ok"}, False),
+        ({"host": "db-2", "error": "Disk full"}, {"host": "db-2", "error": "Clock drift", "state": "ok"}, False),
+        ({"host": "db-2", "message": "Disk full"}, {"message": "Certificate renewed", "status": "resolved"}, False),
+        ({"env": "prod", "queue": "mail"}, {"env": "prod", "host": "db-2", "status": "resolved"}, False),
+        ({"host": "db-2", "message": "Disk full"}, {"status": "ok"}, False),
+        ({"host": "db-2", "message": "Disk full"}, {"host": "db-2", "message": "Disk full", "state": "ok"}, True),
+        ({"service": "shop", "message": "Many errors"}, {"service": "shop", "status": "resolved"}, True),
+        ({"app": "shop", "state": "down", "text": "No reply"}, {"app": "shop", "state": "up", "text": "200"}, True),
+        ({"check": "disk", "message": "Nearly full"}, {"check": "disk", "message": "Half free", "state": "ok"}, True),
+        ({"status": "down"}, {"status": "up"}, True),
         ({"title": "Backup failed"}, {"title": "Restore recovered", "status": "resolved"}, False),
     ],
 )

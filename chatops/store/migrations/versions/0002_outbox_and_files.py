@@ -96,6 +96,7 @@ def _upgrade_alerts() -> None:
         sa.Column("links", sa.JSON()),
         sa.Column("subject", sa.Text()),
         sa.Column("identity", sa.JSON()),
+        sa.Column("wording", sa.Text(), nullable=False, server_default=""),
         sa.Column("received", sa.Double(), nullable=False, server_default="0"),
         sa.Column("ended", sa.Double(), nullable=False, server_default="0"),
         sa.Column("notes", sa.JSON()),
