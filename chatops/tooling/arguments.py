@@ -84,10 +84,12 @@ class DeclaredParameters:
 class SchemaParameters:
     """The properties of a JSON Schema. The function gets JSON values."""
 
-    def __init__(self, schema: Mapping[str, Any], *, may_be_empty: Collection[str] = ()) -> None:
-        """`may_be_empty` names those for which an empty string is a value."""
+    def __init__(
+        self, schema: Mapping[str, Any], *, may_be_empty: Collection[str] = (), null_clears: bool = False
+    ) -> None:
+        """`may_be_empty` names those for which an empty string is a value, and with `null_clears` null too."""
         self._declared = {"type": "object", "properties": {}} | dict(schema)
-        self._reader = SchemaReader(self._declared, may_be_empty=may_be_empty)
+        self._reader = SchemaReader(self._declared, may_be_empty=may_be_empty, null_clears=null_clears)
         self._top = self._reader.flatten(self._reader.schema)
         variants = [self._reader.flatten(variant) for variant in alternatives(self._top)]
         variants.append(self._top)

@@ -34,11 +34,20 @@ class SchemaReader:
     """First converts what was typed to the types that the schema names, then validates the whole."""
 
     def __init__(
-        self, schema: Mapping[str, Any], *, iso_durations: bool = False, may_be_empty: Collection[str] = ()
+        self,
+        schema: Mapping[str, Any],
+        *,
+        iso_durations: bool = False,
+        may_be_empty: Collection[str] = (),
+        null_clears: bool = False,
     ) -> None:
-        """An empty string counts as no value, except in and under the properties that `may_be_empty` names."""
+        """An empty string counts as no value, except in and under the properties that `may_be_empty` names.
+
+        With `null_clears`, the same holds for null.
+        """
         self.schema: Schema = repaired(dict(schema))
         self._may_be_empty = may_be_empty
+        self._null_clears = null_clears
         self._flat_by_reference: dict[str, Schema] = {}
         # The format "duration" should mean ISO 8601, but Prometheus and other Go services mean "5m" by it.
         self._iso_durations = iso_durations
@@ -128,12 +137,14 @@ class SchemaReader:
             if name in fields and value is None and self._is_nullable(declared):
                 values[name] = None  # which is how a PATCH clears a field
                 continue
-            if isinstance(value, str) and is_absent(value) and (*path, name)[0] in self._may_be_empty:
+            clears = is_absent(value) if isinstance(value, str) else self._null_clears and value is None
+            if name in fields and clears and (*path, name)[0] in self._may_be_empty:
                 if self._validator.accepts(True if declared is None else declared, value):
                     values[name] = value  # which clears a field too
                     continue
                 if name not in schema["required"]:  # dropping it would pass for success
-                    raise BadCall(f"{'.'.join((*path, name))} cannot be empty. Give a value, or leave it out.")
+                    nothing = "null" if value is None else "empty"
+                    raise BadCall(f"{'.'.join((*path, name))} cannot be {nothing}. Give a value, or leave it out.")
             if name in schema["required"] and is_absent(value):
                 wanted = self.flatten(declared)
                 if not wanted.get("required") or len(path) == MAX_DEPTH:

@@ -15,21 +15,6 @@ LIST = {"type": "array", "items": {"type": "string"}}
 OBJECT = {"type": "object"}
 
 
-@pytest.fixture
-async def api():
-    async with FakeApi() as api:
-        yield api
-
-
-@pytest.fixture
-def tool_for(api):
-    async def tool_for(operation=None, method="get", path="/x", top=None, **options):
-        (tool,) = await openapi(write_spec({path: {method: operation or {}}}, **top or {}), api.url, **options).open()
-        return tool
-
-    return tool_for
-
-
 async def test_each_value_goes_to_its_place(api):
     shared = [parameter("id", "path"), parameter("dry", "query", required=True)]
     own = [parameter("dry", "query", {"type": "boolean"}), parameter("X-Trace", "header"), parameter("n", "query")]
@@ -245,5 +230,10 @@ async def test_the_real_prometheus_through_its_description(data):
 
 async def test_a_patch_can_clear_a_field(api, tool_for):
     fields = {"owner": {"type": "string", "nullable": True}, "title": {"type": "string"}}
-    await call(await tool_for(body({"properties": fields}), "patch"), owner=None, title=None)
-    assert json.loads(api.requests[0].body) == {"owner": None}
+    patch = await tool_for(body({"properties": fields | {"spec": {"type": "object", "properties": fields}}}), "patch")
+    for arguments in ({"title": None}, {"spec": {"title": None}}):
+        with pytest.raises(BadCall, match="title cannot be null"):
+            await call(patch, owner="ann", **arguments)
+    await call(patch, owner=None)
+    await call(await tool_for(body({"properties": fields}), "post"), owner=None, title=None)
+    assert [json.loads(request.body) for request in api.requests] == [{"owner": None}] * 2

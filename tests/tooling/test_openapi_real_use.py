@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from chatops import ChatopsError, Tool, openapi
-from tests.fakes.api import FakeApi, body, parameter, write_spec
+from tests.fakes.api import body, parameter
 from tests.fakes.caller import BadCall, NeedsValue, call
 from tests.fakes.mcp_endpoint import FakeMcp, listed
 from tests.fakes.model import Says
@@ -16,21 +16,6 @@ from tests.fakes.model import Says
 TEXT = {"type": "string"}
 LOG = "12:00:01 starting\n12:00:02 \x1b[31mFATAL\x1b[0m café is closed\n"
 NEXT = '</things?cursor=7>; rel="next"'
-
-
-@pytest.fixture
-async def api():
-    async with FakeApi() as api:
-        yield api
-
-
-@pytest.fixture
-def tool_for(api):
-    async def tool_for(operation=None, method="get", top=None, **options):
-        (tool,) = await openapi(write_spec({"/x": {method: operation or {}}}, **top or {}), api.url, **options).open()
-        return tool
-
-    return tool_for
 
 
 @pytest.mark.parametrize(
@@ -100,7 +85,7 @@ async def test_an_empty_value_that_cannot_be_sent_is_not_dropped(api, tool_for):
     with pytest.raises(NeedsValue):
         await call(await tool_for(operation, "post"), title="")
     only_optional = await tool_for(body({"properties": {"title": TEXT}}), "patch")
-    assert "nothing was sent" in (await call(only_optional, title=None)).text
+    assert "nothing was sent" in (await call(only_optional)).text
     await call(await tool_for(operation, "put"), title="")
     assert [request.body for request in api.requests] == [b'{"title": ""}']
 

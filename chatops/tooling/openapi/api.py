@@ -148,7 +148,8 @@ class _ApiTools(ToolSet):
         read_only = operation.method in READING_METHODS
         defaults: Options = {"read_only": True} if read_only else {"confirm": True}
         options = defaults | self._options
-        parameters = SchemaParameters(operation.schema, may_be_empty=operation.may_be_empty)
+        is_patch = operation.method == "PATCH"
+        parameters = SchemaParameters(operation.schema, may_be_empty=operation.may_be_empty, null_clears=is_patch)
         return Tool(name, parameters, call, operation.description, target=target, **options)
 
     def _server_of(self, operation: Operation) -> URL:

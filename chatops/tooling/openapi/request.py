@@ -43,7 +43,7 @@ def build_request(operation: Operation, server: URL, arguments: Mapping[str, Any
 
     changes_nothing = operation.body.inputs and not (by_place["field"] or by_place["body"] or by_place["query"])
     if operation.method == "PATCH" and changes_nothing:  # which most APIs would answer with success
-        raise ChatopsError("No field has a value, so nothing was sent. If null does not clear one, try an empty value.")
+        raise ChatopsError("No field has a value, so nothing was sent.")
 
     url = _url(operation, server, by_place["path"], by_place["query"])
     headers = {api_input.name: _header_value(api_input, value) for api_input, value in by_place["header"]}
