@@ -182,8 +182,10 @@ class ModelAnswer:
             case CallEnded(turn):
                 self._show_calls(turn)
                 await self._recorder.save()
-            case ToolProgress(text, tool) if shows_progress(tool):
-                self._reply.steps(self._steps.of(run.turn.calls), text)
+            case ToolProgress(text, tool):
+                record = self._recorder.record
+                if shows_progress(tool, only_asker_reads=record.direct or record.private):
+                    self._reply.steps(self._steps.of(run.turn.calls), text)
 
     async def _go_private(self) -> None:
         """Moves the rest of the answer to where only the asker reads it, and out of shared memory."""

@@ -58,9 +58,10 @@ class ShownSteps:
         return visible(" ".join(redacted.split())).replace("`", "'")
 
 
-def shows_progress(tool: Tool) -> bool:
-    """Progress often repeats the arguments. A background job's is all that its thread learns for a long time."""
-    return tool.background or (tool.roles is None and not tool.private)
+def shows_progress(tool: Tool, only_asker_reads: bool) -> bool:
+    """Progress often repeats the arguments. A background job's is all that its asker learns for a long time."""
+    is_restricted = tool.roles is not None or tool.private
+    return not is_restricted or (tool.background and only_asker_reads)
 
 
 def _is_step(call: Call) -> bool:

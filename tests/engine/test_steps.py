@@ -79,18 +79,20 @@ async def test_the_list_and_the_caption_are_inert_and_keep_secrets(team):
     assert team.platform.pings == team.platform.refused == []
 
 
-async def test_a_restricted_tool_shows_no_progress(team):
-    tools = """
-    @tool(read_only=True, roles=["sre"])
+@pytest.mark.parametrize("background", [False, True])
+async def test_a_restricted_tool_shows_no_progress(team, background):
+    tools = f"""
+    @tool(read_only=True, roles=["sre"], background={background})
     async def salary(person: str, context: Context) -> None:
         while not Path("go").exists():
-            context.progress(f"looking up {person}")
+            context.progress(f"looking up {{person}}")
+            Path("reported").touch()
             await asyncio.sleep(0.02)
     """
     team.model.script(Says(calls=[("salary", {"person": "CAROL"})]), "Done.")
     await team.start(tools, f'[roles]\nsre = ["{team.platform.user_id("ann")}"]')
     sent = await team.platform.say("look")
-    await until(lambda: "salary" in every_version(team.platform.replies(sent)))
+    await until(lambda: Path("reported").exists() and "salary" in every_version(team.platform.replies(sent)))
     Path("go").touch()
     await team.sees(sent, "Done.")
     assert "CAROL" not in every_version(team.platform.replies(sent))
