@@ -133,6 +133,8 @@ class Model(ABC):
     """Its window, if the settings state that."""
     fixed_budget: int | None = None
     """For a model too small and slow to write summaries: the tokens of transcript that it gets, whatever its tools."""
+    fallback: "Model | None" = None
+    """To be asked when no shorter prompt can be made for this one."""
 
     async def window(self, prompt_tokens: int) -> int:
         """How many tokens it holds. For a small prompt, that need not be looked up."""

@@ -17,6 +17,7 @@ _SECONDS_IN_DOUBT = 30
 class WithFallback(Model):
     def __init__(self, first: Model, second: Model) -> None:
         self._first, self._second = first, second
+        self.fallback = second
         self._in_doubt_until = 0.0
         self.sees_images, self.template = first.sees_images, first.template
         self.context_characters = first.context_characters

@@ -74,6 +74,7 @@ class TurnRun:
         self._profile = profile
         self._opening = opening
         self._window = HistoryWindow(model, opening.history, opening.summary, redactor)
+        self._redactor = redactor
         self._preamble = preamble
         self._calls = calls
         self._batch_seconds = batch_seconds
@@ -177,7 +178,8 @@ class TurnRun:
             raise failure
 
     async def _ask_model(self, may_call: bool) -> AsyncGenerator[ModelEvent | Summarised, None]:
-        """Asks again with less, for as long as that can help."""
+        """Asks again with less, for as long as that can help. If the context stays full, it asks the fallback."""
+        first_refusal: ContextFull | None = None
         while True:
             try:
                 request = await self._window.fill(self._request(may_call), self._attempts)
@@ -189,8 +191,15 @@ class TurnRun:
                         yield event
                 return
             except ModelError as error:
-                if not self._leave_out_cause(error):
+                if self._leave_out_cause(error):
+                    continue
+                if first_refusal:  # the caller may still get an answer by leaving out files
+                    raise ContextFull(f"{first_refusal} {error}") from None
+                if not (isinstance(error, ContextFull) and self._model.fallback):
                     raise
+                first_refusal = error
+                self._model = self._model.fallback
+                self._window = HistoryWindow(self._model, self._opening.history, self._opening.summary, self._redactor)
 
     def _leave_out_cause(self, error: ModelError) -> bool:
         """Returns whether the next request will differ."""

@@ -177,3 +177,14 @@ async def test_a_model_whose_small_window_nobody_stated_gets_fewer_tools_and_kee
     model.respond = lambda body: model.too_long
     with pytest.raises(ChatopsError, match="no room"):
         await say({"query": "Hello"})
+
+
+async def test_a_context_that_stays_full_turns_to_the_fallback_with_the_history(model):
+    say, memory = Say(fallback_model="large"), {"query": "My word is APPLE"}
+    await say(memory)
+    model.respond = lambda body: "Fine." if body["model"] == "large" else model.too_long
+    answer = await say(memory | {"query": "Hello"})
+    assert answer.text == "Fine." and "APPLE" in str(answer.prompt)
+    model.respond = lambda body: model.too_long
+    with pytest.raises(ChatopsError, match=r"no room.*large.*no room"):
+        await say({"query": "Hello"})
