@@ -51,7 +51,9 @@ def test_html_follows_its_own_declared_encoding():
     assert read("a.htm", "<p>Привет".encode("utf-16")).text == "Привет"
 
 
-@pytest.mark.parametrize("text", ["café", "price,£5", "20°C, 5 µs", "don’t “wipe” – 5 €", "São Paulo,Åsa,Ørsted"])
+@pytest.mark.parametrize(
+    "text", ["café", "price,£5", "20°C, 5 µs", "don’t “wipe” – 5 €", "São Paulo,Åsa,Ørsted", "„Ein Gruß“, Jörg"]
+)
 @pytest.mark.parametrize("name", ["a.csv", "a.html"])
 def test_windows_1252_is_read_however_short(name, text):
     document = read(name, text.encode("cp1252"))
@@ -69,9 +71,11 @@ def test_a_text_area_keeps_its_lines():
     assert read("a.html", b"<textarea>cd /srv/cache\n  rm -rf tmp</textarea>").text == "cd /srv/cache\n  rm -rf tmp"
 
 
-def test_garbled_characters_are_reported():
-    document = read("a.log", b"started\n" * 20 + "café".encode() + b"\xff FATAL")
-    assert "FATAL" in document.text
+@pytest.mark.parametrize("text", ["café", "zażółć", "障害 ✓"])
+@pytest.mark.parametrize("stray", [b"\xff", b"\xe9", b"\xe2\x80"])
+def test_a_stray_byte_in_utf8_spoils_only_itself_and_is_reported(text, stray):
+    document = read("a.log", text.encode() + stray + b" FATAL")
+    assert document.text == f"{text}\N{REPLACEMENT CHARACTER} FATAL"
     assert "UTF-8" in document.caveat
 
 
