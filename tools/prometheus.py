@@ -282,6 +282,7 @@ def _title_of(query: str) -> str:
     strings_and_ranges = r'"(\\.|[^"\\])*"|\[[^\]]*\]'
     labels = r"\{[^}]*\}|\b(by|without|on|ignoring|group_left|group_right)\s*\([^)]*\)"
     bare = re.sub(labels, " ", re.sub(strings_and_ranges, " ", query))
+    bare = bare.partition(" and ")[0]  # what follows only chooses among the series
     keywords = {"and", "or", "unless", "bool", "offset", "group_left", "group_right"}
     aggregations = {"sum", "avg", "min", "max", "count", "group", "topk", "bottomk", "stddev", "quantile"}
     names = [name for name in re.findall(r"\b[A-Za-z_][\w:]*\b(?!\s*\()", bare) if name not in keywords | aggregations]
