@@ -3,6 +3,7 @@
 import asyncio
 import json
 import time
+from base64 import b64encode
 from collections.abc import AsyncIterator, Sequence
 from contextlib import suppress
 from typing import Any
@@ -142,7 +143,18 @@ def _status_and_body(ending: Ending, memory: dict[str, Any]) -> tuple[int, dict[
         memory["toolCalls"] = answer.tool_calls
     sources = [source.as_reference() for source in ending.sources]
     steps = [step.as_reference() for step in ending.steps]
-    return 200, {"text": answer.text, "memory": memory, "notices": answer.notices, "sources": sources, "steps": steps}
+    files = [
+        {"name": file.name, "description": file.description, "content": b64encode(file.content).decode()}
+        for file in answer.files
+    ]
+    return 200, {
+        "text": answer.text,
+        "memory": memory,
+        "notices": answer.notices,
+        "sources": sources,
+        "steps": steps,
+        "files": files,
+    }
 
 
 async def _events(reply: _ApiReply, memory: dict[str, Any]) -> AsyncIterator[tuple[str, object]]:

@@ -65,12 +65,19 @@ class Step(BaseModel):
     state: StepState
 
 
+class File(BaseModel):
+    name: str
+    description: str
+    content: str = Field(json_schema_extra={"contentEncoding": "base64"})
+
+
 class Response(BaseModel):
     text: str
     memory: Memory
     notices: list[str]
     sources: list[Source]
     steps: list[Step]
+    files: list[File]
 
 
 class Failure(BaseModel):

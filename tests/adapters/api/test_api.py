@@ -54,6 +54,14 @@ async def test_the_workflow_answers_a_call_even_after_a_restart(team, post):
     assert "A new model." in team.prompt()
 
 
+async def test_a_tools_file_is_returned(team, post):
+    tools = "@tool(read_only=True)\ndef report() -> File:\n    return File('report.bin', bytes([0, 255]), 'Today')"
+    await team.start(tools, api_token=TOKEN)
+    team.model.script(Says(calls=[("report", {})]), "Here.")
+    _, response = await post({"query": "The report?"})
+    assert response["files"] == [{"name": "report.bin", "description": "Today", "content": "AP8="}]
+
+
 async def test_a_changed_query_drops_the_calls(team, post):
     team.model.script(Says(calls=[("get_news", {"topic": "tech"}, "DEF456")]))
     _, first = await post({"query": "News?"})
