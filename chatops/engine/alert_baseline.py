@@ -9,7 +9,7 @@ _COMPARISONS = ("<", "<=", ">", ">=", "==", "!=")
 
 def with_baseline(expression: str) -> str | None:
     """What it compares, for the series that have passed the threshold in the last hour. None if that is unclear."""
-    measures = []
+    measures: list[tuple[int, str]] = []  # each after its depth in brackets
     open_brackets: list[int] = []
     for token in _TOKEN.finditer(expression):
         if token[0] in ("(", "{"):
