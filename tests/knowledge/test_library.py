@@ -252,6 +252,12 @@ def test_the_embedder_gives_unit_rows(embedding_model):
     assert cat @ kitten > cat @ tax + 0.3
 
 
+def test_the_embedder_leaves_no_telemetry(embedding_model):
+    os.environ["XDG_CACHE_HOME"] = os.environ["HOME"] = str(Path.cwd())
+    python(f"from chatops.knowledge.embedder import *; Embedder(*{embedder.cached_files()}).embed(['a cat'])")
+    assert list(Path().iterdir()) == []  # with telemetry on, it keeps a device id and its queue of events here
+
+
 async def test_the_worker_ends_when_the_bot_is_killed():
     write("knowledge/a.pdf", pdf(["Text"]))
     connections = asyncio.Queue()
