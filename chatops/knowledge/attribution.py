@@ -3,6 +3,8 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
+from itertools import filterfalse
 from pathlib import PurePosixPath
 
 from ..core.conversation import Citation
@@ -82,6 +84,8 @@ def _named(sentences: Sequence[str], sources: Sequence[Citation], known: str) ->
     """A title is often just the subject, such as an alert's name, so it counts only where it reads as a reference."""
     names = [(name, source) for source in sources for name in _names(source) if name]
     names.sort(key=lambda entry: -len(entry[0]))  # so that "Disk full" is not found within "Disk full on Postgres"
+    whole_answer = "\n".join(sentences).casefold()
+    names = [(name, source) for name, source in names if name.casefold() in whole_answer]
     known = known.casefold()
     named = set()
     for sentence in sentences:
@@ -108,7 +112,8 @@ def _claims(sentences: Sequence[str], question: str, results: str) -> list[_Clai
     known = _terms(question + "\n" + results)
     known_phrases = _phrases(known)
     known_identifiers = _identifiers(question + "\n" + results)
-    stated = {term for sentence in sentences if _is_statement(sentence) for term in _terms(sentence)} - EVERYDAY_STEMS
+    terms_of = {sentence: _terms(sentence) for sentence in sentences}
+    stated = {term for sentence in filter(_is_statement, sentences) for term in terms_of[sentence]} - EVERYDAY_STEMS
     own_terms = stated.difference(known)
     least_terms = min(_LEAST_TERMS, len(own_terms))  # the whole answer may be "Atlas does."
     if not own_terms:  # it says yes or no in the question's words
@@ -116,7 +121,7 @@ def _claims(sentences: Sequence[str], question: str, results: str) -> list[_Clai
         least_terms = _LEAST_TERMS
     claims = []
     for sentence in sentences:
-        terms = _terms(sentence)
+        terms = terms_of[sentence]
         claim = _Claim(
             terms=frozenset(own_terms.intersection(terms) if _is_statement(sentence) else ()),
             identifiers=frozenset(_identifiers(sentence) - known_identifiers),
@@ -156,8 +161,15 @@ def _support(claims: Sequence[_Claim], passage: str) -> list[int]:
 
 
 def _terms(text: str) -> list[str]:
-    words = [word for word in split(text) if word.lower() not in STOP_WORDS and word.lower() not in COURTESY_WORDS]
-    return [stems(word).partition(" ")[0] for word in words]
+    return list(filter(None, map(_term, split(text))))
+
+
+@lru_cache(maxsize=2**13)
+def _term(word: str) -> str:
+    """Its stem, or "" if it says nothing."""
+    if word.lower() in STOP_WORDS or word.lower() in COURTESY_WORDS:
+        return ""
+    return stems(word).partition(" ")[0]
 
 
 def _phrases(terms: Sequence[str]) -> set[tuple[str, ...]]:
@@ -166,5 +178,5 @@ def _phrases(terms: Sequence[str]) -> set[tuple[str, ...]]:
 
 
 def _identifiers(text: str) -> set[str]:
-    words = _IDENTIFIER.findall(text.casefold())
+    words = filterfalse(str.isalpha, _IDENTIFIER.findall(text.casefold()))
     return {word for word in words if 3 < len(word) < 200 and _SIGN_OF_IDENTIFIER.search(word)}

@@ -3,8 +3,8 @@
 import json
 import os
 import sqlite3
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import closing, contextmanager
+from collections.abc import Iterable, Sequence
+from contextlib import ExitStack, closing
 from hashlib import blake2b
 from pathlib import Path, PurePosixPath
 from typing import Literal, NamedTuple
@@ -55,14 +55,25 @@ def path_for(cache: Path, folder: Path) -> Path:
     return cache / f"knowledge-{digest}.db"
 
 
-@contextmanager
-def connect(path: Path) -> Iterator[sqlite3.Connection]:
+def model_folder(path: Path) -> Path:
+    """Where the index's copy of the embedding model is kept."""
+    return path.with_suffix(".model")
+
+
+def connect(path: Path) -> closing[sqlite3.Connection]:
+    return closing(open_connection(path))
+
+
+def open_connection(path: Path) -> sqlite3.Connection:
     """Raises sqlite3.DatabaseError if the index is absent, damaged or of another version."""
-    with closing(sqlite3.connect(f"{path.as_uri()}?mode=rw", uri=True, timeout=_BUSY_SECONDS)) as db:
+    with ExitStack() as on_failure:
+        db = sqlite3.connect(f"{path.as_uri()}?mode=rw", uri=True, timeout=_BUSY_SECONDS)
+        on_failure.callback(db.close)
         if db.execute("PRAGMA user_version").fetchone() != (VERSION,):
             raise sqlite3.DatabaseError("it is of another version")
         db.execute("PRAGMA synchronous = NORMAL")
-        yield db
+        on_failure.pop_all()
+    return db
 
 
 def create(path: Path) -> None:

@@ -16,7 +16,7 @@ from ..core.errors import ChatopsError
 from . import embedder, index
 from .folder import path_in_folder, scan
 from .passages import Passage
-from .search import FEW_PASSAGES, Search
+from .search import Search
 
 if TYPE_CHECKING:
     from .vectors import Vectors
@@ -28,12 +28,15 @@ _URL_PUNCTUATION = "%/:?#@!$&'*+,;="
 
 
 class IndexReader:
-    """Each call opens the file anew, since another process may have replaced it."""
+    """`search`, `preload_vectors` and `close` belong to one thread. The other methods open the file anew."""
 
     def __init__(self, index_path: Path, folder: Path, base_url: str | None) -> None:
         self._index_path = index_path
         self._folder = folder
         self._base_url = base_url.rstrip("/") + "/" if base_url else ""
+        self._model_folder = index.model_folder(index_path)
+        self._db: sqlite3.Connection | None = None
+        self._db_stamp: tuple[int, int] | None = None
         self._vectors: Vectors | None = None
         self._vectors_revision = 0
 
@@ -60,18 +63,17 @@ class IndexReader:
 
     def is_embedded(self) -> bool:
         with index.connect(self._index_path) as db:
-            return db.execute(index.UNEMBEDDED).fetchone() is None
+            lacks_model = index.state(db).passage_count and not embedder.has_copy(self._model_folder)
+            return not lacks_model and db.execute(index.UNEMBEDDED).fetchone() is None
 
     def preload_vectors(self) -> None:
-        """Spares the first question the wait, in a folder so large that every question needs them."""
+        """Spares the first question the wait."""
         with index.connect(self._index_path) as db:
-            (passage_count,) = db.execute("SELECT count(*) FROM passages").fetchone()
-            if passage_count >= FEW_PASSAGES:
-                self._current_vectors(db)
+            self._current_vectors(db)
 
     def search(self, query: str, earlier: Sequence[str], hidden: Collection[str]) -> list[Passage]:
         """Raises sqlite3.DatabaseError if there is no usable index."""
-        with index.connect(self._index_path) as db:
+        with self._connection() as db:  # ends the transaction
             db.execute("BEGIN")  # one view of the index, whatever is written meanwhile
             hidden_files = self._file_ids_in(db, hidden)
             search = Search(db, partial(self._current_vectors, db), hidden_files)
@@ -88,12 +90,30 @@ class IndexReader:
             passages = [Passage(*row) for row in rows]
         return [replace(passage, url=self._link_to(passage)) for passage in passages]
 
+    def close(self) -> None:
+        if self._db:
+            self._db.close()
+        self._db = None
+
+    def _connection(self) -> sqlite3.Connection:
+        """Opening the file costs as much as a small search, so it stays open until it is replaced or written to."""
+        try:
+            status = self._index_path.stat()
+        except OSError as error:
+            raise sqlite3.DatabaseError(error.strerror) from None
+        stamp = (status.st_ino, status.st_mtime_ns)
+        if not self._db or stamp != self._db_stamp:
+            self.close()
+            self._db = index.open_connection(self._index_path)
+            self._db_stamp = stamp
+        return self._db
+
     def _current_vectors(self, db: sqlite3.Connection) -> "Vectors | None":
         state = index.state(db)
         if state.revision != self._vectors_revision:
             self._vectors_revision = state.revision
             self._vectors = None  # frees their memory before the new ones load
-            self._vectors = _load_vectors(db, state.passage_count)
+            self._vectors = _load_vectors(db, state.passage_count, self._model_folder)
         return self._vectors
 
     def _file_ids_in(self, db: sqlite3.Connection, subfolders: Collection[str]) -> set[int]:
@@ -121,16 +141,16 @@ class IndexReader:
             return ""
 
 
-def _load_vectors(db: sqlite3.Connection, passage_count: int | None) -> "Vectors | None":
+def _load_vectors(db: sqlite3.Connection, passage_count: int | None, model_folder: Path) -> "Vectors | None":
     (vector_count,) = db.execute("SELECT count(*) FROM vectors").fetchone()
     if not passage_count or vector_count <= passage_count / 2:
         return None  # the few that are embedded would be the nearest to every question
-    if not embedder.installed() or not embedder.cached_files():
+    if not embedder.installed() or not embedder.has_copy(model_folder):
         return None  # a search never waits for a download
     from .vectors import Vectors
 
     try:
-        return Vectors(db, embedder.load_embedder())
+        return Vectors(db, embedder.load_copy(model_folder))
     except ChatopsError as error:
         log.warning("%s Documents are searched by keyword alone.", error)
         return None

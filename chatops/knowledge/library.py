@@ -64,7 +64,8 @@ class Knowledge:
         for task in self._tasks:
             task.cancel()
         await asyncio.gather(*self._tasks, return_exceptions=True)
-        self._search_thread.shutdown(wait=False, cancel_futures=True)
+        await self._in_search_thread(self._reader.close)
+        self._search_thread.shutdown(wait=False)
 
     async def ready(self) -> None:
         """Returns once keyword search reflects the folder as it is now."""
@@ -140,6 +141,7 @@ class Knowledge:
     async def _write_index(self, job: Job) -> None:
         """One crash of the worker may be bad luck. After two on the same file, that file is left out."""
         self._make_cache_folder()
+        await self._in_search_thread(self._reader.close)  # Windows cannot replace a file that is open
         shows_bar = self._shows_progress and not self._first_scan_done.is_set()
         bar_title = "Reading documents" if shows_bar else ""
         crashed_once: set[str] = set()

@@ -41,7 +41,10 @@ class Term:
     synonyms: tuple[str, ...] = ()
 
     def count_in(self, stems: str) -> float:
-        return stems.count(self.stems) + _SYNONYM_WEIGHT * sum(map(stems.count, self.synonyms))
+        count: float = stems.count(self.stems)
+        for synonym in self.synonyms:
+            count += _SYNONYM_WEIGHT * stems.count(synonym)
+        return count
 
     def is_in(self, stems: str) -> bool:
         if self.stems in stems:
@@ -51,6 +54,7 @@ class Term:
 
 @dataclass
 class Candidate:
+    id: int
     passage: Passage
     name_stems: str
     """Of its document's title, path and tags."""
@@ -63,7 +67,7 @@ class Candidate:
     """BM25 over its whole document."""
     title_is_mentioned: bool
     """The question holds its document's title or file name."""
-    similarity: float | None
+    similarity: float | None = None
     """Its embedding's cosine with the question's, if it has one."""
     score: float = 0
 
@@ -99,27 +103,40 @@ def _best_first(candidates: list[Candidate]) -> list[Candidate]:
 
 
 def _keyword_score(candidate: Candidate, terms: Sequence[Term], pairs: Sequence[Term]) -> float:
-    labels = candidate.label_stems
-
-    def bm25(term: Term) -> float:
-        count = _LABEL_WEIGHT * term.count_in(labels) + term.count_in(candidate.text_stems)
-        return term.weight * term_frequency_score(count, candidate.relative_length, _SATURATION)
-
-    score = sum(map(bm25, terms)) + candidate.document_score
-    score += _PAIR_WEIGHT * sum(map(bm25, pairs))
-    score += _SENTENCE_WEIGHT * _best_sentence_score(candidate, terms)
+    stems = candidate.all_stems
+    found = [term for term in terms if term.is_in(stems)]
+    found_pairs = [pair for pair in pairs if pair.is_in(stems)]
+    score = _bm25(candidate, found) + candidate.document_score
+    score += _PAIR_WEIGHT * _bm25(candidate, found_pairs)
+    score += _SENTENCE_WEIGHT * _best_sentence_score(candidate, found)
     if candidate.title_is_mentioned:
         score *= 1 + _TITLE_MENTION_WEIGHT * coverage(terms, candidate.name_stems) ** 2
     return score
 
 
-def _best_sentence_score(candidate: Candidate, terms: Sequence[Term]) -> float:
+def _bm25(candidate: Candidate, terms: Sequence[Term]) -> float:
+    labels = candidate.label_stems
+    score = 0.0
+    for term in terms:
+        count = _LABEL_WEIGHT * term.count_in(labels) + term.count_in(candidate.text_stems)
+        score += term.weight * term_frequency_score(count, candidate.relative_length, _SATURATION)
+    return score
+
+
+def _best_sentence_score(candidate: Candidate, found: Sequence[Term]) -> float:
     """An answer tends to be one sentence with most of the question's words, under headings that have the rest."""
     labels = candidate.label_stems
-    only_in_text = [term for term in terms if not term.is_in(labels) and term.is_in(candidate.text_stems)]
     sentences = candidate.text_stems.split("\n")
-    best_sentence = max(_weight_found(only_in_text, sentence) for sentence in sentences)
-    return _weight_found(terms, labels) + best_sentence
+    label_weight = 0.0
+    sentence_weights = [0.0] * len(sentences)
+    for term in found:
+        if term.is_in(labels):
+            label_weight += term.weight
+            continue
+        for number, sentence in enumerate(sentences):
+            if term.is_in(sentence):
+                sentence_weights[number] += term.weight
+    return label_weight + max(sentence_weights)
 
 
 def _add_similarity_scores(candidates: list[Candidate]) -> None:
@@ -164,11 +181,9 @@ def is_relevant(candidate: Candidate, terms: Sequence[Term], passage_count: int)
 
     stems = candidate.all_stems
     found = [term for term in topics if term.is_in(stems)]
-    covered = coverage(topics, stems)
     has_rare_identifier = any(term.is_identifier and term.passage_count <= _RARE_IDENTIFIER_PASSAGES for term in found)
-    has_most_topics = len(found) >= max(3, 0.7 * len(topics))  # by count, so one unusual word cannot outweigh them
     has_topic_in_name = any(term.is_in(candidate.name_stems) for term in found)
-    if covered == 1 or has_rare_identifier or has_most_topics:
+    if has_rare_identifier or has_most_topics(candidate, topics):
         return True
     if candidate.title_is_mentioned and has_topic_in_name:
         return True
@@ -176,4 +191,11 @@ def is_relevant(candidate: Candidate, terms: Sequence[Term], passage_count: int)
         return False
     if len(found) == 1 and not has_topic_in_name and strictness > 0.4:  # from 40 passages on, one word is chance
         return False
-    return covered > enough_coverage
+    return coverage(topics, stems) > enough_coverage
+
+
+def has_most_topics(candidate: Candidate, topics: Sequence[Term]) -> bool:
+    """All of them by weight, or most by count, so that one unusual word cannot outweigh the others."""
+    stems = candidate.all_stems
+    found_count = sum(term.is_in(stems) for term in topics)
+    return found_count >= max(3, 0.7 * len(topics)) or coverage(topics, stems) == 1

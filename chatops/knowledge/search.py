@@ -12,14 +12,14 @@ from .english import SYNONYMS
 from .index import JSON_LIST, any_of
 from .passages import Passage
 from .question import Question, is_topic_word, subject_of
-from .ranking import Candidate, Term, coverage, is_relevant, rank, topic_terms
+from .ranking import Candidate, Term, coverage, has_most_topics, is_relevant, rank, topic_terms
 from .words import compound_parts, stems
 
 if TYPE_CHECKING:
-    from .vectors import Similarities, Vectors
+    from .vectors import Vectors
 
-FEW_PASSAGES = 100
-"""With fewer, the embedding model is loaded only when a question needs it."""
+_FEW_PASSAGES = 100
+"""With fewer, a question is embedded only if its words do not settle it."""
 _KEYWORD_CANDIDATES = 150
 _EMBEDDING_CANDIDATES = 30
 _JUDGED_FOR_RELEVANCE = 10
@@ -55,15 +55,12 @@ class Search:
         return [candidate.passage for candidate in found]
 
     def _find_alone(self, question: Question, terms: list[Term]) -> list[Candidate]:
-        is_small_folder = self._passage_count < FEW_PASSAGES
-        if not is_small_folder:
+        candidates = self._by_keywords(question, terms)
+        topics = topic_terms(terms)
+        is_settled = not topics or any(has_most_topics(candidate, topics) for candidate in candidates)
+        if self._passage_count >= _FEW_PASSAGES or not is_settled:
             self._vectors = self._load_vectors()
-        found = self._ranked(question, terms)
-        # Among a few passages, embeddings add nothing once one of them has all of the question's topic words.
-        if is_small_folder and question.topic_words and not _one_has_every_topic(found, terms):
-            self._vectors = self._load_vectors()
-            if self._vectors:
-                found = self._ranked(question, terms)
+        found = self._ranked(candidates, question, terms)
         return found if self._any_is_relevant(found, terms) else []
 
     def _find_as_follow_up(self, question: Question, terms: list[Term], subject: Question) -> list[Candidate]:
@@ -73,7 +70,8 @@ class Search:
             return []
         subject_stems = {term.stems for term in subject_terms}
         all_terms = subject_terms + [term for term in terms if term.stems not in subject_stems]
-        found = self._ranked(Question(f"{subject.text} {question.text}"), all_terms)
+        joined = Question(f"{subject.text} {question.text}")
+        found = self._ranked(self._by_keywords(joined, all_terms), joined, all_terms)
         if not self._any_is_relevant(found, subject_terms) and not self._any_is_relevant(found, all_terms):
             return []
         if question.is_worded_as_follow_up:
@@ -125,20 +123,22 @@ class Search:
             synonyms=tuple(f" {synonym} " for synonym in synonyms),
         )
 
-    def _ranked(self, question: Question, terms: list[Term]) -> list[Candidate]:
-        if not terms:
-            return []
-        passage_ids = self._best_by_keywords(terms)
-        similarities = None
-        if self._vectors:
+    def _ranked(self, candidates: list[Candidate], question: Question, terms: list[Term]) -> list[Candidate]:
+        """`candidates` are those by keywords. If there are vectors, the nearest passages join them."""
+        if self._vectors and terms:
             similarities = self._vectors.compare(question.text)
-            passage_ids += similarities.nearest(_EMBEDDING_CANDIDATES, self._hidden_files)
-        candidates = self._load_candidates(passage_ids, question, terms, similarities)
+            nearest = set(similarities.nearest(_EMBEDDING_CANDIDATES, self._hidden_files))
+            further = nearest - {candidate.id for candidate in candidates}
+            candidates = candidates + self._load_candidates(list(further), question, terms)
+            for candidate in candidates:
+                candidate.similarity = similarities.of(candidate.id)
         pairs = [self._term(pair) for pair in question.pairs]
         return rank(candidates, terms, pairs)
 
-    def _best_by_keywords(self, terms: list[Term]) -> list[int]:
+    def _by_keywords(self, question: Question, terms: list[Term]) -> list[Candidate]:
         known = sorted((term for term in terms if term.passage_count), key=lambda term: term.passage_count)
+        if not known:
+            return []
         # Words that many passages have cost the most time, and change the candidates the least.
         rare = known[:3] + [term for term in known[3:] if term.passage_count < self._passage_count / 10]
         # With "+rowid", SQLite runs the full-text query once and filters its rows, rather than once for each id.
@@ -146,13 +146,13 @@ class Search:
             "SELECT rowid FROM passage_words(?)"
             f" WHERE +rowid NOT IN (SELECT id FROM passages WHERE file IN {JSON_LIST})"
             " ORDER BY bm25(passage_words, 2, 2, 1) LIMIT ?",  # the weights of names, headings and text
-            (_full_text_query(rare or terms), json.dumps(list(self._hidden_files)), _KEYWORD_CANDIDATES),
+            (_full_text_query(rare), json.dumps(list(self._hidden_files)), _KEYWORD_CANDIDATES),
         )
-        return [passage_id for (passage_id,) in rows]
+        return self._load_candidates([passage_id for (passage_id,) in rows], question, terms)
 
-    def _load_candidates(
-        self, passage_ids: list[int], question: Question, terms: list[Term], similarities: "Similarities | None"
-    ) -> list[Candidate]:
+    def _load_candidates(self, passage_ids: list[int], question: Question, terms: list[Term]) -> list[Candidate]:
+        if not passage_ids:
+            return []
         rows = self._db.execute(
             "SELECT passages.id, file, path, title, text, url, names, heading_words, words"
             f" FROM passages JOIN files ON files.id = file WHERE passages.id IN {JSON_LIST}",
@@ -167,6 +167,7 @@ class Search:
         }
         return [
             Candidate(
+                passage_id,
                 Passage(path, title, text, url),
                 name_stems,
                 heading_stems,
@@ -174,7 +175,6 @@ class Search:
                 relative_length=len(text_stems) / self._average_length,
                 document_score=document_scores.get(file_id, 0),
                 title_is_mentioned=file_id in mentioned_files,
-                similarity=similarities.of(passage_id) if similarities else None,
             )
             for passage_id, file_id, path, title, text, url, name_stems, heading_stems, text_stems in rows
         ]
@@ -186,11 +186,6 @@ class Search:
             (_full_text_query(terms), json.dumps(file_ids)),
         )
         return dict(rows)
-
-
-def _one_has_every_topic(found: list[Candidate], terms: list[Term]) -> bool:
-    topics = topic_terms(terms)
-    return any(coverage(topics, candidate.all_stems) == 1 for candidate in found)
 
 
 def _may_be_follow_up(question: Question, terms: list[Term], found: list[Candidate]) -> bool:

@@ -19,7 +19,7 @@ from filelock import FileLock
 
 from ..core.errors import ChatopsError
 from ..core.processes import exit_with_parent, limit_memory
-from . import index
+from . import embedder, index
 from .document import Document, Unreadable
 from .folder import scan
 from .formats import MAX_BYTES, MAX_PARSE_MEMORY, TOO_COSTLY, read
@@ -85,17 +85,18 @@ def _read_file(path: str, location: str, too_costly: Collection[str]) -> tuple[D
 def embed_passages(index_path: Path) -> None:
     if sys.platform != "win32":
         os.nice(_LOWEST_PRIORITY)
-    # These need the `local` extra.
-    from .embedder import load_embedder
-    from .vectors import quantize
+    from .vectors import quantize  # needs the `local` extra
 
     with FileLock(f"{index_path}.embedding", mode=0o600), index.connect(index_path) as db:
-        embedder = load_embedder()
+        model_folder = index.model_folder(index_path)
+        if not embedder.has_copy(model_folder):
+            embedder.save_copy(model_folder)
+        model = embedder.load_copy(model_folder)
         passage_ids = [passage_id for (passage_id,) in db.execute(index.UNEMBEDDED)]
         for done in range(0, len(passage_ids), _EMBEDDING_BATCH):
             _report_progress(done, len(passage_ids))
             texts_by_digest = index.texts_to_embed(db, passage_ids[done : done + _EMBEDDING_BATCH])
-            vectors = embedder.embed(list(texts_by_digest.values()))
+            vectors = model.embed(list(texts_by_digest.values()))
             index.add_vectors(db, zip(texts_by_digest, map(quantize, vectors), strict=True))
         _report_progress(len(passage_ids), len(passage_ids))
         index.commit(db)

@@ -169,6 +169,19 @@ async def test_a_damaged_index_is_rebuilt(damage):
         assert await paths(knowledge, "replica") == ["a.md"]
 
 
+async def test_searches_follow_an_index_that_another_process_has_replaced():
+    write("knowledge/a.md", FAILOVER)
+    knowledge = Knowledge(Settings())
+    await knowledge.ready()
+    assert await paths(knowledge, "replica") == ["a.md"]
+    Path("knowledge/a.md").rename("knowledge/b.md")
+    index_file().unlink()
+    python(INDEX_THE_FOLDER)
+    assert await paths(knowledge, "replica") == ["b.md"]
+    shutil.rmtree(".chatops")
+    assert await paths(knowledge, "replica") == ["b.md"]
+
+
 async def test_several_can_start_at_once_and_each_folder_has_its_own_index():
     write("one/a.md", FAILOVER)
     write("two/b.md", FAILOVER)
@@ -229,21 +242,36 @@ async def test_embeddings_come_in_the_background_and_are_kept(embedding_model):
         assert await paths(knowledge, "what's the weather in London?") == []
 
 
-def test_a_small_folder_loads_the_model_only_for_a_question_that_needs_it(embedding_model):
+async def test_a_command_on_a_small_folder_loads_the_model_only_for_a_question_that_needs_it(embedding_model):
     write("knowledge/a.md", FAILOVER)
+    async with Knowledge(Settings()) as knowledge:
+        await knowledge.embedded()
     report = python("""
 import asyncio, sys
 from chatops.knowledge.library import Knowledge
 from chatops.core.settings import Settings
 async def main():
-    async with Knowledge(Settings()) as knowledge:
-        await knowledge.embedded()
-        for question in ("thanks!", "how do I promote the replica?", "switch to the standby"):
-            await knowledge.search(question)
-            print("onnxruntime" in sys.modules)
+    knowledge = Knowledge(Settings())
+    await knowledge.ready()
+    for question in ("thanks!", "promote the replica?", "promote the billing database replica", "use the standby"):
+        await knowledge.search(question)
+        print("onnxruntime" in sys.modules)
+    print("huggingface_hub" in sys.modules)
 asyncio.run(main())
 """)
-    assert report.split() == ["False", "False", "True"]
+    assert report.split() == ["False", "False", "False", "True", "False"]
+
+
+async def test_a_damaged_copy_of_the_model_is_saved_anew(embedding_model):
+    write("knowledge/b.md", "# Vacation policy\nEmployees receive 25 days of paid leave annually.")
+    await Knowledge(Settings()).ready()
+    for name in ("model.onnx", "weights.bin", "tokenizer.json"):
+        write(str(index_file().with_suffix(".model") / name), "garbage")
+    async with Knowledge(Settings()) as knowledge:
+        with pytest.raises(ChatopsError, match="could not be loaded"):
+            await knowledge.embedded()
+        await knowledge.embedded()
+        assert await paths(knowledge, "how much holiday do staff get?") == ["b.md"]
 
 
 def test_the_embedder_gives_unit_rows(embedding_model):
@@ -254,6 +282,7 @@ def test_the_embedder_gives_unit_rows(embedding_model):
 
 def test_the_embedder_leaves_no_telemetry(embedding_model):
     os.environ["XDG_CACHE_HOME"] = os.environ["HOME"] = str(Path.cwd())
+    os.environ.pop("ORT_DISABLE_TELEMETRY", None)
     python(f"from chatops.knowledge.embedder import *; Embedder(*{embedder.cached_files()}).embed(['a cat'])")
     assert list(Path().iterdir()) == []  # with telemetry on, it keeps a device id and its queue of events here
 
