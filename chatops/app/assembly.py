@@ -154,7 +154,7 @@ def assemble(
     local_queue = LocalQueue(database, run, stop, settings.turns_in_flight, is_local)
     queue: Queue = local_queue
     budget: Budget = MemoryBudget()
-    if database.url.get_backend_name() != "sqlite":
+    if database.is_shared:
         from ..store.postgres.replicas import join_replicas
 
         queue, budget = join_replicas(

@@ -4,10 +4,9 @@ import json
 import sys
 from collections.abc import Iterable, Sequence
 from contextlib import AsyncExitStack, suppress
-from dataclasses import asdict
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from statistics import median
-from typing import Any
 
 from rich.console import Console
 from rich.progress import track
@@ -26,7 +25,20 @@ from ..knowledge.library import Knowledge
 from ..model.prices import has_price
 from ..testing.sandbox import Sandbox, open_sandbox, override_in_all_channels
 from ..tooling.folder import load_tools
+from .search import print_problems
 from .table import print_table
+
+
+@dataclass(frozen=True)
+class _ModelRun:
+    """How one model did. `--json` prints these fields."""
+
+    model: str
+    passed: int
+    failed: int
+    median_seconds: float
+    cost: float | None
+    conversations: list[Verdict]
 
 
 async def evaluate(settings: Settings, file: Path, models: Sequence[str], real_tools: bool, as_json: bool) -> None:
@@ -70,11 +82,11 @@ async def evaluate(settings: Settings, file: Path, models: Sequence[str], real_t
             model_settings = sandbox.adapter.settings
             runs.append(_summary(name, verdicts, priced=has_price(model_settings, model_settings.model)))
     if as_json:
-        print(json.dumps(runs, indent=2))
+        print(json.dumps([asdict(run) for run in runs], indent=2))
     else:
         _print_table(runs)
         _print_failures(runs)
-    if any(run["failed"] for run in runs):
+    if any(run.failed for run in runs):
         sys.exit(1)
 
 
@@ -96,40 +108,39 @@ async def _finish_indexing(settings: Settings, knowledge: Knowledge) -> None:
     if embedder.installed() and settings.knowledge_dir.is_dir():
         with suppress(ChatopsError):  # the bot, too, would search by keyword alone
             await knowledge.embedded()
-    for problem in knowledge.problems:
-        print(plain(problem), file=sys.stderr)
+    print_problems(knowledge)
 
 
-def _summary(model: str, verdicts: list[Verdict], priced: bool) -> dict[str, Any]:
+def _summary(model: str, verdicts: list[Verdict], priced: bool) -> _ModelRun:
     costs = [verdict.cost for verdict in verdicts]
     failed = sum(1 for verdict in verdicts if verdict.failures)
-    return {
-        "model": model,
-        "passed": len(verdicts) - failed,
-        "failed": failed,
-        "median_seconds": median(verdict.seconds for verdict in verdicts),
-        "cost": sum(filter(None, costs)) if priced and None not in costs else None,
-        "conversations": [asdict(verdict) for verdict in verdicts],
-    }
+    return _ModelRun(
+        model=model,
+        passed=len(verdicts) - failed,
+        failed=failed,
+        median_seconds=median(verdict.seconds for verdict in verdicts),
+        cost=sum(filter(None, costs)) if priced and None not in costs else None,
+        conversations=verdicts,
+    )
 
 
-def _print_table(runs: list[dict[str, Any]]) -> None:
+def _print_table(runs: list[_ModelRun]) -> None:
     """A row for each conversation, and a column for each model."""
     rows = []
-    for verdicts in zip(*(run["conversations"] for run in runs), strict=True):
-        cells = [f"{'FAIL' if verdict['failures'] else 'pass'} {verdict['seconds']:.2f} s" for verdict in verdicts]
-        rows.append([excerpt(verdicts[0]["name"], 60), *cells])
+    for verdicts in zip(*(run.conversations for run in runs), strict=True):
+        cells = [f"{'FAIL' if verdict.failures else 'pass'} {verdict.seconds:.2f} s" for verdict in verdicts]
+        rows.append([excerpt(verdicts[0].name, 60), *cells])
     totals = [
-        ["passed", *(f"{run['passed']}/{len(rows)}" for run in runs)],
-        ["median latency", *(f"{run['median_seconds']:.2f} s" for run in runs)],
-        ["cost", *("unknown" if run["cost"] is None else f"${run['cost']:.4f}" for run in runs)],
+        ["passed", *(f"{run.passed}/{len(rows)}" for run in runs)],
+        ["median latency", *(f"{run.median_seconds:.2f} s" for run in runs)],
+        ["cost", *("unknown" if run.cost is None else f"${run.cost:.4f}" for run in runs)],
     ]
-    print_table(["conversation", *(run["model"] for run in runs)], [*rows, [], *totals])
+    print_table(["conversation", *(run.model for run in runs)], [*rows, [], *totals])
 
 
-def _print_failures(runs: list[dict[str, Any]]) -> None:
+def _print_failures(runs: list[_ModelRun]) -> None:
     for run in runs:
-        for verdict in run["conversations"]:
-            if verdict["failures"]:
-                heading = f"\n{run['model']} failed: {verdict['name']}"
-                print(plain("\n  ".join([heading, *verdict["failures"]])))
+        for verdict in run.conversations:
+            if verdict.failures:
+                heading = f"\n{run.model} failed: {verdict.name}"
+                print(plain("\n  ".join([heading, *verdict.failures])))

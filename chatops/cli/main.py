@@ -33,6 +33,8 @@ JsonFlag = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 ChannelOption = Annotated[
     str, typer.Option(help="The conversation to continue: terminal:NAME.", callback=_require_printable)
 ]
+UserFilter = Annotated[str | None, typer.Option(help="Such as slack:U01.", callback=_require_printable)]
+ChannelFilter = Annotated[str | None, typer.Option(help="Such as slack:C0123.", callback=_require_printable)]
 TurnArgument = Annotated[str, typer.Argument(metavar="ID", help="As `chatops turns` lists it.")]
 TimeOption = Annotated[str | None, typer.Option(help="A date, a time, or a duration ago such as 2h.")]
 
@@ -123,7 +125,7 @@ def search(words: Annotated[list[str], typer.Argument(metavar="TEXT")], as_json:
 
 @app.command()
 def audit(
-    user: Annotated[str | None, typer.Option(help="Such as slack:U01.", callback=_require_printable)] = None,
+    user: UserFilter = None,
     tool: Annotated[str | None, typer.Option(callback=_require_printable)] = None,
     since: TimeOption = None,
     until: TimeOption = None,
@@ -139,7 +141,7 @@ def audit(
 def turns(
     down: Annotated[bool, typer.Option("--down", "--thumbs-down", help="Only answers with a thumb down.")] = False,
     user: Annotated[str | None, typer.Option(help="Who asked: slack:U01.", callback=_require_printable)] = None,
-    channel: Annotated[str | None, typer.Option(help="Such as slack:C0123.", callback=_require_printable)] = None,
+    channel: ChannelFilter = None,
     since: TimeOption = None,
     limit: Annotated[int, typer.Option(min=1, max=1_000_000, help="How many to show.")] = 50,
     as_json: JsonFlag = False,
@@ -202,11 +204,7 @@ def forget(
 
 
 @app.command()
-def notes(
-    user: Annotated[str | None, typer.Option(help="Such as slack:U01.", callback=_require_printable)] = None,
-    channel: Annotated[str | None, typer.Option(help="Such as slack:C0123.", callback=_require_printable)] = None,
-    as_json: JsonFlag = False,
-) -> None:
+def notes(user: UserFilter = None, channel: ChannelFilter = None, as_json: JsonFlag = False) -> None:
     """Show the notes that people had the bot remember."""
     from .notes import show_notes
 

@@ -29,8 +29,7 @@ def _row(note: Note) -> list[object]:
 
 
 async def remove_note(settings: Settings, note_id: int) -> None:
-    arguments = {"note": note_id}
-    entry = audit.Entry(event="forget", user=local_user(), channel="", tool="forget", arguments=arguments, outcome="ok")
+    entry = audit.of_operators_forget(local_user(), {"note": note_id})
     async with open_database(settings.database_url.get_secret_value()) as database:
         if not await TurnStore(database).remove_note(note_id, entry):
             raise ChatopsError(f"There is no note {note_id}. `chatops notes` lists them.")

@@ -71,7 +71,7 @@ async def forget(settings: Settings, user: str | None, channel: str | None, note
         channel = f"terminal:{channel}"
     selected = selection.by_user(user) if user else selection.in_channel(channel or "")
     arguments = {"user": user} if user else {"channel": channel}
-    entry = audit.Entry(event="forget", user=local_user(), channel="", tool="forget", arguments=arguments, outcome="ok")
+    entry = audit.of_operators_forget(local_user(), arguments)
     async with open_database(settings.database_url.get_secret_value()) as database:
         erase = partial(lifecycle.erase, reason=lifecycle.FORGOTTEN, now=time.time())
         store = TurnStore(database)

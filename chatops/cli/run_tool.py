@@ -51,7 +51,7 @@ async def run_tool(settings: Settings, name: str, pairs: list[str]) -> None:
             raise ChatopsError(f"The settings allow and deny do not let {record.user} use the bot.")
         policy = _CommandLinePolicy(record, asker.rights, interactive=sys.stdin.isatty())
         context = Context(record.user, asker.name, _CHANNEL, timezone=asker.timezone)
-        limit = asker.say.profile.result_characters
+        limit = asker.profile.result_characters
         runner = CallRunner(Turn(""), Offer(Toolbox([tool])), policy, context, bot.redactor, result_characters=limit)
         calls = await runner.read_calls([RawCall("call", name, json.dumps(arguments))])
         runner.add_round(Round("", calls=calls))

@@ -16,8 +16,7 @@ async def search(settings: Settings, text: str, as_json: bool) -> None:
     async with Knowledge(settings, progress=True) as knowledge:
         await knowledge.ready()
         passages = await knowledge.search(text)
-        for problem in knowledge.problems:
-            print(plain(problem), file=sys.stderr)
+        print_problems(knowledge)
     results = [{"path": passage.path, "title": passage.title, "text": passage.text} for passage in passages]
     results = Redactor(secrets_of(settings)).redact_json(results)
     if as_json:
@@ -26,6 +25,12 @@ async def search(settings: Settings, text: str, as_json: bool) -> None:
         print("\n\n".join(map(_describe, results)))
     else:
         print("Nothing relevant was found.")
+
+
+def print_problems(knowledge: Knowledge) -> None:
+    """Such as the documents that could not be read."""
+    for problem in knowledge.problems:
+        print(plain(problem), file=sys.stderr)
 
 
 def _describe(result: dict[str, str]) -> str:

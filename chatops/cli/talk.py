@@ -4,8 +4,8 @@ import sys
 from typing import Any
 
 from ..app.assembly import open_bot
-from ..core.console import plain
 from ..core.settings import Settings
+from .search import print_problems
 
 
 async def talk(settings: Settings, channel: str, **options: Any) -> None:
@@ -14,8 +14,7 @@ async def talk(settings: Settings, channel: str, **options: Any) -> None:
         await bot.start()
         await bot.housekeeping.run_once()
         await bot.knowledge.ready()
-        for problem in bot.knowledge.problems:
-            print(plain(problem), file=sys.stderr)
+        print_problems(bot.knowledge)
         if "question" not in options:
             model = bot.profiles.of(f"terminal:{channel}").say.model
             print(f"Model: {model.description}. Say `help`, `/attach FILE` or `exit`.", file=sys.stderr)

@@ -25,7 +25,7 @@ async def list_tools(settings: Settings, as_json: bool) -> None:
 
 def _row(tool: Tool) -> list[str]:
     summary = tool.description.partition("\n")[0]
-    return [tool.name, _parameters(tool), _treatment(tool), summary]
+    return [tool.name, _parameters(tool), _when_it_runs(tool), summary]
 
 
 def _parameters(tool: Tool) -> str:
@@ -35,7 +35,7 @@ def _parameters(tool: Tool) -> str:
     return " ".join(name if name in required else f"[{name}]" for name in schema.get("properties", ()))
 
 
-def _treatment(tool: Tool) -> str:
+def _when_it_runs(tool: Tool) -> str:
     """When a call runs, where a person can press a card."""
     if not tool.function:
         return "in the calling workflow"

@@ -70,7 +70,8 @@ async def make_case(settings: Settings, turn_id: str, file: Path, says: list[str
 
 def _row(view: View) -> list[object]:
     seconds = "" if view["seconds"] is None else f"{view['seconds']:.1f}"
-    thumbs = [f"{view[f'thumbs_{thumb}']} {thumb}" for thumb in ("up", "down") if view[f"thumbs_{thumb}"]]
+    counts = {"up": view["thumbs_up"], "down": view["thumbs_down"]}
+    thumbs = [f"{count} {thumb}" for thumb, count in counts.items() if count]
     question = f"({view['hidden']})" if view["hidden"] else excerpt(view["question"], 60)
     who_and_where = [view["id"], _when(view), view["user"], view["channel"]]
     return [*who_and_where, view["status"], seconds, _dollars(view), ", ".join(thumbs), question]

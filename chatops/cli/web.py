@@ -2,7 +2,6 @@
 
 import asyncio
 import math
-import sys
 import time
 from collections.abc import AsyncIterator, Mapping
 from contextlib import AsyncExitStack, asynccontextmanager
@@ -13,7 +12,6 @@ from secrets import token_urlsafe
 from pydantic import BaseModel, Field
 
 from ..app.assembly import open_bot
-from ..core.console import plain
 from ..core.redaction import Redactor
 from ..core.settings import ChannelProfile, Settings
 from ..core.text import excerpt
@@ -27,6 +25,7 @@ from ..store.database import Database
 from ..store.turn_list import TurnFilter
 from ..store.turn_store import TurnStore
 from .audit_page import audit_page
+from .search import print_problems
 from .turns import local_viewer
 
 _CHANNEL = "web:console"
@@ -63,8 +62,7 @@ async def console(settings: Settings, port: int) -> AsyncIterator[str]:
         housekeeping = asyncio.create_task(bot.housekeeping.run_forever())
         stack.callback(housekeeping.cancel)
         await bot.knowledge.ready()
-        for problem in bot.knowledge.problems:
-            print(plain(problem), file=sys.stderr)
+        print_problems(bot.knowledge)
         yield f"{url}/#token={token}"
 
 

@@ -11,6 +11,10 @@ def stamp(at: float) -> str:
     return f"{moment:%b} {moment.day}, {moment:%H:%M} UTC"
 
 
+def iso_time(at: float) -> str:
+    return datetime.fromtimestamp(at, UTC).isoformat(timespec="milliseconds")
+
+
 def said_by(speaker: str, text: str) -> str:
     """A line of the text that would pass for somebody else's message is marked as a quote."""
     text = _STAMP.sub("> ", text) if " UTC]" in text else text

@@ -1,4 +1,4 @@
-"""Sorts a message said to the bot: a question, a command, or something to refuse."""
+"""Classifies a message to the bot as a question, a command or a refusal, by its text and the rate limit."""
 
 import re
 from dataclasses import dataclass
@@ -13,10 +13,6 @@ _NOTE_COMMANDS: dict[MessageKind, re.Pattern[str]] = {
     "forget note": re.compile(r"(?:forget|remove|delete) note[ :]#?[0-9]+"),
 }
 _MINUTE = 60
-
-
-def _command(record: TurnRecord) -> MessageKind | None:
-    return command_in(record.text) if record.slots is None else None
 
 
 def command_in(text: str) -> MessageKind | None:
@@ -38,7 +34,7 @@ class Admission:
 
     def classify(self, record: TurnRecord, waiting: int, trusted: bool) -> MessageKind:
         """A trusted caller, such as the holder of the API's token, may speak for many people at any rate."""
-        command = _command(record)
+        command = None if record.brings_slots else command_in(record.text)
         # `stop` is counted apart, so that somebody who asked too much can still say it.
         sender = f"{record.user} stop" if command == "stop" else record.user
         if not trusted and (refusal := self._rate_limit(record, sender)):

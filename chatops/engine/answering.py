@@ -1,4 +1,4 @@
-"""Answers one stored message: by a refusal, a command or the model. However that goes, it comes to a conclusion."""
+"""Answers one stored message: by a refusal, a command or the model. It always gives a `Conclusion`."""
 
 import asyncio
 import logging
@@ -32,8 +32,8 @@ from .model_health import ModelHealth
 from .quarantine import GIVE_UP
 from .questions import begin_turn, query_of
 from .recorder import TurnRecorder
-from .report import RunResult
 from .rights import members
+from .run_report import RunResult
 from .shown_steps import ShownSteps
 
 log = logging.getLogger(__name__)

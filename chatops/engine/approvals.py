@@ -1,4 +1,4 @@
-"""Settles a card: by a press, or by its expiry."""
+"""Handles the presses on an approval card, and its expiry."""
 
 import time
 from functools import partial
@@ -30,7 +30,7 @@ class Approvals:
         turn_id, call_key = cards.parse_card_id(card_id) or (0, "")
         record = await self._store.get(turn_id)
         if record and cards.open_card_id(record) == card_id and user.startswith(f"{record.platform}:"):
-            refusal = await self._objection(record, user)
+            refusal = await self._why_refused(record, user)
             if not refusal:
                 refusal = await self._decide(record, approve, user)
         else:
@@ -54,7 +54,7 @@ class Approvals:
         event = NotRun("expired", "the request for approval expired before anybody decided.")
         await self._resume(record, event, "Expired, and not run.")
 
-    async def _objection(self, record: TurnRecord, user: str) -> str | None:
+    async def _why_refused(self, record: TurnRecord, user: str) -> str | None:
         approval = record.pause
         assert isinstance(approval, Approval)
         if (approval.expires_at or 0) <= time.time():

@@ -1,4 +1,4 @@
-"""Who is asking and where, as far as it bears on the answer."""
+"""Who is asking and where, with the rights and the channel settings that apply."""
 
 import logging
 import time
@@ -14,7 +14,8 @@ from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 from ..core.conversation import Person, Room
 from ..core.errors import ChatopsError
 from ..core.redaction import Redactor
-from ..core.settings import Settings
+from ..core.settings import Profile, Settings
+from ..model.contract import Model
 from ..platform.contract import Adapter
 from ..platform.pacing.retries import backoff, retry
 from ..platform.pacing.writer import RateLimited, Unconfirmed, WriteFailed
@@ -50,6 +51,14 @@ class Asker:
     in_channel: bool = False
     """They are known to ask in a channel: not in a DM, nor in a group DM."""
 
+    @property
+    def model(self) -> Model:
+        return self.say.model
+
+    @property
+    def profile(self) -> Profile:
+        return self.say.profile
+
 
 class Askers:
     def __init__(self, settings: Settings, platforms: Platforms, profiles: Profiles, redactor: Redactor) -> None:
@@ -63,8 +72,8 @@ class Askers:
         adapter = self._platforms[record.platform]
         is_person = not record.from_bot and not self._settings.trigger(record.user)
         try:
-            room = await _despite_outage(partial(adapter.room, record.channel))
-            person = await _despite_outage(partial(adapter.person, record.user)) if is_person else None
+            room = await _retry_during_outage(partial(adapter.room, record.channel))
+            person = await _retry_during_outage(partial(adapter.person, record.user)) if is_person else None
         except Exception as error:
             log.warning("%s in %s could not be looked up: %s", record.user, record.channel, error)
             raise ChatopsError("I could not look up who is asking, or where. Please try again.") from None
@@ -119,7 +128,7 @@ def _may_be_name(rule: str, platform: str) -> bool:
     return fnmatchcase(platform, platforms) and channel.startswith(("#", "*", "?", "["))
 
 
-async def _despite_outage(look_up: Callable[[], Awaitable[T]]) -> T:
+async def _retry_during_outage(look_up: Callable[[], Awaitable[T]]) -> T:
     """Waits while the platform is down or rate limited. Its refusals are raised at once."""
     deadline = time.monotonic() + _OUTAGE_PATIENCE_SECONDS
     failures = count(1)

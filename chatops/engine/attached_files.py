@@ -65,7 +65,7 @@ class AttachedFiles:
     ) -> list[TurnRecord]:
         """The records with what their files hold. One at a time, since each may have megabytes of images."""
         loaded = []
-        images_left = _MOST_IMAGES_LOADED if asker.say.model.sees_images else 0
+        images_left = _MOST_IMAGES_LOADED if asker.model.sees_images else 0
         async with AsyncExitStack() as room_for_images:
             if images_left and any(map(_may_have_images, records)):
                 await room_for_images.enter_async_context(self._turns_with_images.place(asking.user))
@@ -82,7 +82,7 @@ class AttachedFiles:
     async def _read_files(self, record: TurnRecord, asker: Asker, notices: list[str]) -> Attached:
         files = [Attachment(**attachment) for attachment in record.attachments or ()]
         async with self._messages_being_read.place(record.user):
-            read = await self._attachments.read(record.user, files, asker.adapter.download, asker.say.model.sees_images)
+            read = await self._attachments.read(record.user, files, asker.adapter.download, asker.model.sees_images)
             notices += read.notices
             unread = [self._redactor.redact(notice) for notice in read.notices]
             attached: Attached = {"texts": [], "handles": [], "images": read.images, "unread": unread}
@@ -100,7 +100,7 @@ class AttachedFiles:
             return {}
         redacted = [await self._redactor.redact_async(text) for _, text in texts]
         names = [self._redactor.redact(name) for name, _ in texts]
-        longest = asker.say.profile.result_characters
+        longest = asker.profile.result_characters
         room = _room_for_files(asker) - sum(len(_heading(name)) for name in names)
         limit = max(fair_share([min(len(text), longest) for text in redacted], room), _LEAST_ROOM)
         handles = await self._store.new_handles(record, len(texts))
@@ -189,8 +189,8 @@ def _with_attached(record: TurnRecord, attached: Attached) -> TurnRecord | None:
 
 def _room_for_files(asker: Asker) -> int:
     """It grows with the room for a result. Files cannot give way, so they get only a part of a small window."""
-    model = asker.say.model
-    growth = max(asker.say.profile.result_characters / RESULT_CHARACTERS, 1)
+    model = asker.model
+    growth = max(asker.profile.result_characters / RESULT_CHARACTERS, 1)
     room = model.context_characters * _FILES_PER_DOCUMENTS * growth
     if model.context_tokens:
         room = min(room, model.context_tokens * _SHARE_OF_WINDOW * BYTES_PER_TOKEN)

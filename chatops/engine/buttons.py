@@ -66,7 +66,7 @@ class Buttons:
         record = await self._find(turn, channel)
         if not (record and record.is_active):
             return _ENDED
-        if user != record.user and (refusal := await self._objection_to_other(record, user)):
+        if user != record.user and (refusal := await self._why_other_may_not_stop(record, user)):
             return refusal
         return None if await self._withdrawals.stop_turn(record.id) else _ENDED
 
@@ -76,7 +76,7 @@ class Buttons:
         refusal = await self.stop(str(turn_id), user, channel) if turn_id else None
         return None if refusal == _ENDED else refusal
 
-    async def _objection_to_other(self, record: TurnRecord, user: str) -> str | None:
+    async def _why_other_may_not_stop(self, record: TurnRecord, user: str) -> str | None:
         """Anybody who may use the bot there may silence an answer, but not end a job in the background."""
         if record.private or record.detached or record.state != "running":
             return "Only the person who asked can stop this."

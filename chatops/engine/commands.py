@@ -1,4 +1,4 @@
-"""What the bot says and does by itself, without the model."""
+"""The chat commands, such as `stop` and `help`, and the refusals. None of them needs the model."""
 
 from ..core.settings import Settings
 from ..core.text import excerpt
@@ -93,9 +93,9 @@ class Commands:
         return "\n".join(["Your waits, each of which `stop` ends in its thread:\n", *lines, "\n"]) if waits else ""
 
     async def _stop(self, stop: TurnRecord) -> str:
-        """Ends one thing, the likeliest meant, so that silencing an answer does not also abort a deploy."""
+        """Stops only the likeliest turn, so that silencing an answer does not also abort a deploy."""
         nearby = await self._store.unsettled(selection.in_channel(stop.channel) | selection.by_user(stop.user))
-        candidates = [record for record in nearby if _may_mean(stop, record)]
+        candidates = [record for record in nearby if _could_be_stopped_by(record, stop)]
         if not candidates:
             return "Nothing is running."
         target = max(candidates, key=lambda record: (_is_being_written(record), record.id))
@@ -122,7 +122,7 @@ def _next_check(record: TurnRecord, asker: Asker) -> str:
     return "looking again now"
 
 
-def _may_mean(stop: TurnRecord, record: TurnRecord) -> bool:
+def _could_be_stopped_by(record: TurnRecord, stop: TurnRecord) -> bool:
     is_earlier_question = record.kind == "ask" and record.id < stop.id
     is_over = record.ended and not _is_being_written(record)
     if is_over or not is_earlier_question:

@@ -1,4 +1,4 @@
-"""Gives the reader what is in a turn's outbox."""
+"""Sends a turn's outbox to its platform."""
 
 import asyncio
 import logging
@@ -17,7 +17,7 @@ from .live_reply import LiveReply, replay, stored_place
 from .platforms import Platforms
 
 log = logging.getLogger(__name__)
-_REPAIR_PATIENCE = 3600
+_REPAIR_TIMEOUT_SECONDS = 3600
 _REPAIR_POLL_SECONDS = 1
 
 
@@ -29,7 +29,7 @@ class Delivery:
     async def finish_reply(self, reply: LiveReply, ending: Ending) -> bool:
         """Waits out an outage. False if no retry can help."""
         try:
-            await reply.reply.finish(ending)
+            await reply.outgoing.finish(ending)
         except ChatopsError as error:
             log.error("The answer could not be delivered. %s", error)
             return False
@@ -83,7 +83,7 @@ class Delivery:
 
     async def repair(self, turn_id: int, platform: str, place: Place) -> None:
         """For a replica that lost a turn while frozen. Its last edit may have landed on top of the final text."""
-        deadline = time.monotonic() + _REPAIR_PATIENCE
+        deadline = time.monotonic() + _REPAIR_TIMEOUT_SECONDS
         record = await self._store.get(turn_id)
         # Another process has the turn, and nothing announces its end.
         while record and record.is_due and not record.recovered_reply and time.monotonic() < deadline:

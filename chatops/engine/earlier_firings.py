@@ -20,8 +20,8 @@ _HEADING = (
 
 async def find_firings(store: TurnStore, record: TurnRecord, asker: Asker) -> Firings:
     """Only for a triage, and only where the profile lets other threads into a prompt."""
-    profile = asker.say.profile
-    if not record.user.startswith("hook:") or profile.memory != "channel" or profile.previous_messages == 0:
+    profile = asker.profile
+    if not record.from_hook or profile.memory != "channel" or profile.previous_messages == 0:
         return Firings()
     return await store.earlier_firings(record, _MOST_FIRINGS)
 
@@ -34,5 +34,5 @@ async def firings_in_view(turns: list[TurnRecord], count: int, asker: Asker, pla
         lines = [f"Earlier firing, {stamp(thread[0].at)}:"]
         for turn in thread:
             lines += await recap(turn, platforms)
-        parts.append(shorten("\n".join(lines), 2 * asker.say.model.context_characters // len(threads)))
+        parts.append(shorten("\n".join(lines), 2 * asker.model.context_characters // len(threads)))
     return "\n\n".join([_HEADING.format(count=count), *parts]) if parts else ""

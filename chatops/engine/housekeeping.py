@@ -1,4 +1,4 @@
-"""What time does to stored turns: waits end, pauses and reply tokens expire, and old conversations go."""
+"""The periodic job that ends waits, expires pauses and reply tokens, and deletes turns past their retention."""
 
 import asyncio
 import logging
@@ -15,7 +15,7 @@ from .platforms import Platforms
 from .waiting import woken
 
 log = logging.getLogger(__name__)
-_SECONDS_BETWEEN = 1
+_INTERVAL_SECONDS = 1
 
 
 class Housekeeping:
@@ -35,16 +35,16 @@ class Housekeeping:
                 log.warning("Housekeeping waits. %s", error)
             except Exception:
                 log.exception("Housekeeping failed")
-            await asyncio.sleep(_SECONDS_BETWEEN)
+            await asyncio.sleep(_INTERVAL_SECONDS)
 
     async def run_once(self) -> None:
         now = time.time()
         for record in await self._store.overdue(now):
-            await self._meet_deadlines(record, now)
+            await self._handle_deadlines(record, now)
         if self._retention_days and await self._store.delete_older(now - self._retention_days * 86400):
             await self._store.scrub()
 
-    async def _meet_deadlines(self, record: TurnRecord, now: float) -> None:
+    async def _handle_deadlines(self, record: TurnRecord, now: float) -> None:
         if lifecycle.expire_token(record, now):
             await self._store.change(record.id, partial(lifecycle.expire_token, now=now))
         adapter = self._platforms.get(record.platform)

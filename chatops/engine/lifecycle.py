@@ -25,7 +25,7 @@ FORGOTTEN = "Cancelled: the conversation was erased."
 
 @dataclass(frozen=True)
 class Conclusion:
-    """What a run has come to. If its turn has a pause, the record pauses."""
+    """The outcome of a run. If its turn has a pause, the record pauses."""
 
     turn: Turn | None
     final_text: FinalText
@@ -40,7 +40,7 @@ class Conclusion:
 
 @dataclass(frozen=True)
 class DeliveryResult:
-    """What became of an outbox."""
+    """The outcome of delivering an outbox."""
 
     sent: Outbox
     card_message: str | None = None
@@ -117,7 +117,7 @@ def is_card_wanted(record: TurnRecord, card: Card) -> bool:
 
 
 def delivered(record: TurnRecord, result: DeliveryResult) -> TurnRecord:
-    """Lets go of the record. Whatever has come into its outbox meanwhile stays there."""
+    """Releases the record. Whatever has come into its outbox meanwhile stays there."""
     sent = result.sent
     record = replace(record, outbox=_left_to_deliver(record.outbox or Outbox(), result))
     if sent.final_text and result.was_recovered and record.posted:
@@ -263,14 +263,14 @@ def _with_card_decided(record: TurnRecord, footer: str) -> TurnRecord:
     call = record.turn.paused_call
     asker = record.name or record.user
     card = DecidedCard(
-        card_id(record, call),
-        record.pause.message,
-        asker,
-        call.name,
-        call.arguments,
-        footer,
-        call.defaults or {},
-        call.effect,
+        id=card_id(record, call),
+        message=record.pause.message,
+        asker=asker,
+        tool=call.name,
+        arguments=call.arguments,
+        footer=footer,
+        defaults=call.defaults or {},
+        effect=call.effect,
     )
     outbox = record.outbox or Outbox()
     return replace(record, outbox=replace(outbox, new_card=None, decided_cards=(*outbox.decided_cards, card)))

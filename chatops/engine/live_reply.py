@@ -17,6 +17,8 @@ _ANSWER_DUE = "answer_due"
 
 
 class _HeldReply(OutgoingReply):
+    """Shows nothing. `LiveReply.show_held` sends the text later, if at all."""
+
     def add(self, piece: str) -> None:
         pass
 
@@ -42,7 +44,7 @@ class LiveReply:
         """Begins at the record's place. After a wait nothing is shown until `show_held`, as it may only wait again."""
         self.place = stored_place(self._store, record)
         self.is_held = record.has_woken
-        self.reply = _HeldReply() if self.is_held else self._platforms_reply(record, self.place)
+        self.outgoing = _HeldReply() if self.is_held else self._open_outgoing(record, self.place)
         self._pieces: list[str] = []
         self._answer_start = 0
         self._text_elsewhere = 0
@@ -51,10 +53,10 @@ class LiveReply:
     def show_held(self, record: TurnRecord, final_text: FinalText, notifies: bool) -> Ending:
         """Gives the platform all that was held back at once."""
         place = replace(self.place, notify=record.user) if notifies and not self.place.direct else self.place
-        self.reply = self._platforms_reply(record, place)
-        return replay(final_text, self.reply)
+        self.outgoing = self._open_outgoing(record, place)
+        return replay(final_text, self.outgoing)
 
-    def _platforms_reply(self, record: TurnRecord, place: Place) -> OutgoingReply:
+    def _open_outgoing(self, record: TurnRecord, place: Place) -> OutgoingReply:
         """It goes on in the messages that the record has there."""
         self._is_marked_posting = record.posting
         self._known_messages = set(record.posted or ())
@@ -73,15 +75,15 @@ class LiveReply:
 
     def add(self, piece: str) -> None:
         self._pieces.append(piece)
-        self.reply.add(piece)
+        self.outgoing.add(piece)
 
     def rewrite(self, answer_so_far: str) -> None:
         self._pieces = [answer_so_far[self._text_elsewhere :]]
-        self.reply.rewrite(self._pieces[0])
+        self.outgoing.rewrite(self._pieces[0])
 
     def steps(self, steps: Sequence[Step], progress: str = "") -> None:
         self._answer_start = sum(map(len, self._pieces))
-        self.reply.steps(steps, progress)
+        self.outgoing.steps(steps, progress)
 
     def move(self, record: TurnRecord) -> None:
         """Goes on at the record's new place. The reply at the old one must be finished."""

@@ -43,22 +43,22 @@ def with_checked_spelling(settings: Settings, catalog: Catalog) -> Catalog:
 def _misspelt_tools(settings: Settings, tools: Iterable[Tool]) -> dict[str, str]:
     tool_names = [tool.name for tool in tools]
     with_options = {pattern: f'[tools."{pattern}"]' for pattern in settings.tools}
-    kept = {}
+    reserved = {}
     for channel, profile in settings.channels.items():
         for pattern in profile.tools:
-            kept[pattern] = f'The tool {pattern} of [channels."{channel}"]'
-    return _misspelt(with_options, tool_names) | _misspelt(kept, tool_names)
+            reserved[pattern] = f'The tool {pattern} of [channels."{channel}"]'
+    return _misspelt(with_options, tool_names) | _misspelt(reserved, tool_names)
 
 
 def _misspelt_folders(settings: Settings) -> dict[str, str]:
-    kept = {}
+    reserved = {}
     for channel, profile in settings.channels.items():
         for folder in profile.knowledge:
-            kept[folder.strip("/")] = f'The subfolder {folder} of [channels."{channel}"]'
-    if not kept:
+            reserved[folder.strip("/")] = f'The subfolder {folder} of [channels."{channel}"]'
+    if not reserved:
         return {}
     root = settings.knowledge_dir
-    return _misspelt(kept, [path.relative_to(root).as_posix() for path in root.glob("**/") if path != root])
+    return _misspelt(reserved, [path.relative_to(root).as_posix() for path in root.glob("**/") if path != root])
 
 
 def _misspelt(subjects: dict[str, str], names: Collection[str]) -> dict[str, str]:

@@ -1,4 +1,4 @@
-"""Runs Say for a stored turn: its pieces go to the reader, and each effect is saved before it happens."""
+"""Runs Say for a stored turn: the text streams to the reader, and each call is saved before it runs."""
 
 import asyncio
 import time
@@ -72,7 +72,7 @@ class ModelAnswer:
         turn = await self._retrieval.restore_notes(record.channel, self._asker, turn)
         async with AsyncExitStack() as until_written:
             inputs = await self._recall.gather(record, turn, self._asker, notices, until_written)
-            inputs = await self._write_despite_refusals(turn, inputs)
+            inputs = await self._write_with_retries(turn, inputs)
         turn, answer = self._recorder.turn, self._ending.answer
         if isinstance(turn.pause, Background):
             answer.notices.append(f"{turn.paused_call.name} runs in the background, and will report here.")
@@ -84,8 +84,8 @@ class ModelAnswer:
             self._ending.retrieved = given_sources(turn, [*notes, *inputs.sources])
             self._ending.sources = await used_sources(turn, self._ending.retrieved)
 
-    async def _write_despite_refusals(self, turn: Turn, inputs: PromptInputs) -> PromptInputs:
-        """Leaves out more and more, until the model accepts the question. Returns what it was given."""
+    async def _write_with_retries(self, turn: Turn, inputs: PromptInputs) -> PromptInputs:
+        """Retries with less and less of the inputs, until the model accepts them. Returns those that it got."""
         notices = self._ending.answer.notices[:]
         image_omissions = without_images(inputs)
         text_omissions = without_text(inputs)
@@ -138,7 +138,7 @@ class ModelAnswer:
             results=ThreadResults(self._store, self._recorder, asker, inputs),
             policy=policy,
             context=self._built_ins.context(self._recorder, asker, notices),
-            batch_seconds=lambda: self._reply.reply.batch_seconds(),
+            batch_seconds=lambda: self._reply.outgoing.batch_seconds(),
         )
         # Erasing a message does not undo the calls that the model made when it had read it.
         is_own = parts.is_own and (turn.prompt_is_own or not turn.pinned)
@@ -147,8 +147,8 @@ class ModelAnswer:
         run = await asker.say.run(turn, situation)
         earlier_usage, earlier_files = self._recorder.usage, self._recorder.files
 
-        def note_progress() -> None:
-            self._recorder.note(run.turn, earlier_usage + run.usage, earlier_files + run.files)
+        def update_recorder() -> None:
+            self._recorder.update(run.turn, earlier_usage + run.usage, earlier_files + run.files)
 
         try:
             async with aclosing(run.events()) as events:
@@ -159,10 +159,10 @@ class ModelAnswer:
                     elif isinstance(event, Summarised):
                         await self._keep_summary(record, inputs, event)
                     else:
-                        note_progress()
+                        update_recorder()
                         await self._handle(event, run)
         finally:
-            note_progress()
+            update_recorder()
             answer = run.answer()
             if run.sent:
                 self.prompt_refs = prompt_refs(record, inputs, asker, parts.held, run.sent, answer.prompt)
@@ -190,13 +190,13 @@ class ModelAnswer:
     async def _go_private(self) -> None:
         """Moves the rest of the answer to where only the asker reads it, and out of shared memory."""
         place = await self._asker.adapter.in_private(self._reply.place, self._recorder.record.user)
-        await self._reply.reply.finish(Ending(Answer(notices=["I am answering in private."])))
+        await self._reply.outgoing.finish(Ending(Answer(notices=["I am answering in private."])))
         if not await self._recorder.save_move(place):
             raise asyncio.CancelledError
         self._reply.move(self._recorder.record)
 
     def _show_calls(self, turn: Turn) -> None:
-        self._reply.reply.calls(turn.calls)
+        self._reply.outgoing.calls(turn.calls)
         self._reply.steps(self._steps.of(turn.calls))
 
     async def _keep_summary(self, record: TurnRecord, inputs: PromptInputs, summarised: Summarised) -> None:

@@ -41,7 +41,8 @@ class NoteCommands:
 
     async def remove(self, record: TurnRecord, asker: Asker) -> str:
         """One's own can be removed anywhere. Of others, nothing is told outside the places that they serve."""
-        note = next(iter(await self._notebook.stored([_number_in(record.text) or 0])), None)
+        found = await self._notebook.stored([_number_in(record.text) or 0])
+        note = found[0] if found else None
         is_own = note is not None and note.user == record.user
         if not note or not (is_own or await self._notebook.still_serving(record.channel, asker, [note.id])):
             return "No note of that number serves here. `notes` lists those that do."

@@ -1,4 +1,4 @@
-"""Tells whether a call is just what its asker wrote, so that nobody else can have put the model up to it."""
+"""Guards against prompt injection: tells whether a call's values are just what its asker wrote."""
 
 from ..tooling.given_values import Given, given_values
 from ..tooling.tool import Tool

@@ -82,7 +82,7 @@ def unpin(
 
 @dataclass(frozen=True)
 class Omission:
-    """One guess at what a model objects to."""
+    """One guess at which inputs made the provider refuse a request."""
 
     inputs: PromptInputs
     """What is left."""

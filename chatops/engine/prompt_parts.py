@@ -14,7 +14,7 @@ from .note_text import notes_in_view
 from .plain_request import has_results
 from .platforms import Platforms
 from .prompt_inputs import PromptInputs
-from .question_lead import todays_date, with_lead
+from .question_header import todays_date, with_header
 from .restrictions import Roles
 from .said_since import said_since_in_view
 
@@ -26,7 +26,7 @@ class PromptParts:
     history: list[Exchange]
     briefing: str
     query: str
-    """With its lead."""
+    """With its header."""
     context: str
     images: list[str]
     restricted: tuple[Roles, ...]
@@ -53,7 +53,7 @@ class PromptComposer:
         return PromptParts(
             history=history.exchanges,
             briefing=todays_date(inputs, asker) if record.brings_slots else "",
-            query=query if record.brings_slots else with_lead(query, record, inputs, asker, said_since),
+            query=query if record.brings_slots else with_header(query, record, inputs, asker, said_since),
             context="\n\n".join(filter(None, context)),
             images=files.images,
             restricted=history.restricted,

@@ -1,4 +1,4 @@
-"""Notes what a request was made from, so that it can be rebuilt. No message, result or document is copied."""
+"""Records what a request was made from, so that it can be rebuilt. No message, result or document is copied."""
 
 from collections.abc import Iterable, Sequence
 from hashlib import blake2b
@@ -36,7 +36,7 @@ def prompt_refs(
         in_process=asker.adapter.in_process,
         brings_slots=record.brings_slots,
         held=[list(roles) for roles in held],
-        model={name: getattr(asker.say.model, name) for name in _MODEL_TRAITS},
+        model={name: getattr(asker.model, name) for name in _MODEL_TRAITS},
         brief=brief.headings_in(transcript.system),
         tools=[tool["name"] for tool in sent.request.tools],
         rounds=len(transcript.exchanges[-1].rounds),
@@ -45,7 +45,7 @@ def prompt_refs(
         budget=sent.budget,
         digests={
             "system": digest(transcript.system),
-            "profile": profile_digest(asker.say.profile),
+            "profile": profile_digest(asker.profile),
             "messages": messages_digest(messages),
         },
     )

@@ -1,4 +1,4 @@
-"""Finds the message that crashes the bot, without giving up the ones that were only running beside it."""
+"""Isolates a poison message, one that crashes the bot, without giving up those that only ran beside it."""
 
 import asyncio
 import time

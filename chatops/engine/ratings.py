@@ -31,7 +31,7 @@ class Ratings:
                 partial(feedback.take_back, turn_id=record.id, user=given.user, thumb=given.thumb)
             )
             return None
-        if refusal := await self._objection(record, given.user):
+        if refusal := await self._why_refused(record, given.user):
             return refusal
         if await self._database.write(partial(feedback.give, turn_id=record.id, user=given.user, thumb=given.thumb)):
             for observe in self.observers:
@@ -50,7 +50,7 @@ class Ratings:
         could_read_it = given.user == record.user if record.private else given.channel == record.channel
         return record if could_read_it else None
 
-    async def _objection(self, record: TurnRecord, user: str) -> str | None:
+    async def _why_refused(self, record: TurnRecord, user: str) -> str | None:
         try:
             may_use = await self._askers.may_use(user, record)
         except Exception as error:

@@ -40,15 +40,23 @@ class Recall:
     async def gather(
         self, record: TurnRecord, turn: Turn, asker: Asker, notices: list[str], until_written: AsyncExitStack
     ) -> PromptInputs:
-        """A turn that goes on gets what it began with, since a model's reasoning holds only after the same prompt."""
+        """A resumed turn gets the inputs that it began with: a model's reasoning holds only after the same prompt.
+
+        `until_written` holds this turn's share of the memory for images, until its answer is written.
+        """
         await self._missed_messages.catch_up(record, asker.adapter, notices)
-        if turn.pinned:
-            inputs = await self._unpin(record, turn.pinned, asker, notices, until_written)
-            if turn.has_just_woken:
-                said_since = await find_said_since(self._store, record, asker)
-                return replace(inputs, said_since=await self._with_names(said_since))
-            return inputs
-        profile = asker.say.profile
+        if not turn.pinned:
+            return await self._gather_new(record, turn.query, asker, notices, until_written)
+        inputs = await self._unpin(record, turn.pinned, asker, notices, until_written)
+        if turn.has_just_woken:
+            said_since = await find_said_since(self._store, record, asker)
+            inputs = replace(inputs, said_since=await self._with_names(said_since))
+        return inputs
+
+    async def _gather_new(
+        self, record: TurnRecord, query: str, asker: Asker, notices: list[str], until_written: AsyncExitStack
+    ) -> PromptInputs:
+        profile = asker.profile
         history = await self._store.history(record, profile.previous_messages, profile.memory == "channel")
         records = await self._store.not_erased({*history.channel, *history.thread, *history.with_files})
 
@@ -60,7 +68,7 @@ class Recall:
         newest_first = (record, *reversed(loaded(history.with_files)))
         with_files = await self._files.load(record, with_attachments(newest_first), asker, notices, until_written)
         own_conversation = thread or [each for each in channel if each.user == record.user]
-        retrieved = await self._retrieve(record, turn.query, own_conversation, asker)
+        retrieved = await self._retrieve(record, query, own_conversation, asker)
         firings = await find_firings(self._store, record, asker)
         return PromptInputs(
             now=time.time(),
@@ -74,7 +82,7 @@ class Recall:
             firings=await self._with_names(firings.turns),
             firing_count=firings.count,
             with_files=[each for each in with_files if each.withheld in (None, "images")],
-            with_images=[each for each in with_files if asker.say.model.sees_images and not each.withheld],
+            with_images=[each for each in with_files if asker.model.sees_images and not each.withheld],
             notes=retrieved.notes,
             documents=retrieved.documents,
             sources=retrieved.sources,
@@ -83,10 +91,10 @@ class Recall:
     async def _retrieve(
         self, record: TurnRecord, query: str, conversation: list[TurnRecord], asker: Asker
     ) -> Retrieved:
-        if record.user.startswith("hook:"):  # its first line is the alert; the rest is always the same prompt
+        if record.from_hook:  # its first line is the alert; the rest is always the same prompt
             query = query.partition("\n")[0]
         earlier = [each.text for each in conversation[-3:]]
-        room = asker.say.model.context_characters
+        room = asker.model.context_characters
         return await self._retrieval.search(record.channel, asker, query, earlier, room)
 
     async def _unpin(

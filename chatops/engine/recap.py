@@ -18,8 +18,7 @@ async def recap(record: TurnRecord, platforms: Platforms) -> list[str]:
     """For a reader without roles. Each message is one line, so that none can pass for another's."""
     if record.withheld == "all":
         return []
-    is_hook = record.user.startswith("hook:")
-    if is_hook:  # the hook's prompt follows its first paragraph
+    if record.from_hook:  # the hook's prompt follows its first paragraph
         about = record.text.partition("\n\n")[0]
         lines = [f"- alert, {stamp(record.at)}: {excerpt(about, _LONGEST_MESSAGE)}"]
     else:
@@ -31,7 +30,9 @@ async def recap(record: TurnRecord, platforms: Platforms) -> list[str]:
     if restrictions(record):
         return [*lines, "  (The answer is left out, as it may hold a restricted tool's result.)"]
     for call in turn.calls:
-        if call.state == "done" and (call.presses or not is_hook):  # a triage's answer sums up its own look-ups
+        if call.state == "done" and (
+            call.presses or not record.from_hook
+        ):  # a triage's answer sums up its own look-ups
             lines.append("  " + " ".join(_about_call(call)))
     if turn.rounds and turn.rounds[-1].text:
         lines.append(f"  you answered: {excerpt(turn.rounds[-1].text, _LONGEST_MESSAGE)}")

@@ -1,4 +1,4 @@
-"""Saves a running turn before each effect, and after it, with the tokens and files that came meanwhile."""
+"""Saves a running turn before and after each call, with the tokens and files that came meanwhile."""
 
 import asyncio
 import time
@@ -19,7 +19,7 @@ from .note_text import without_note_texts
 
 
 class TurnRecorder:
-    """Every save waits out a failing database: the turn stands still rather than lose track of an effect."""
+    """Every save waits out a failing database: the turn waits rather than lose track of a call."""
 
     def __init__(self, store: TurnStore, record: TurnRecord) -> None:
         self._store = store
@@ -42,8 +42,8 @@ class TurnRecorder:
             self.files = await self._store.files(self.record.id)
             self._files_saved = len(self.files)
 
-    def note(self, turn: Turn, usage: Sequence[Usage], files: Sequence[File]) -> None:
-        """Takes where the run stands, for the next save."""
+    def update(self, turn: Turn, usage: Sequence[Usage], files: Sequence[File]) -> None:
+        """Takes the run's state, for the next save."""
         self.turn = turn
         self.usage = list(usage)
         self.files = list(files)

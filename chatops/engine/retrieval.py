@@ -44,8 +44,7 @@ class Retrieval:
 
     async def search_for_tool(self, channel: str, asker: Asker, query: str) -> str:
         """The result of `search_docs`, or "" if nothing matches."""
-        say = asker.say
-        room = min(say.model.context_characters, say.profile.result_characters)
+        room = min(asker.model.context_characters, asker.profile.result_characters)
         found = await self.search(channel, asker, query, (), room)
         notes_text, _ = notes_in_view(found.notes)
         return "\n\n".join(filter(None, [notes_text, found.documents]))

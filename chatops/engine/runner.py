@@ -1,4 +1,4 @@
-"""The one owner of a turn that is due: it claims the record, answers if need be, delivers the outbox, and lets go."""
+"""Runs a queued turn: claims its record, answers if need be, delivers the outbox, and releases the record."""
 
 import asyncio
 import logging
@@ -22,7 +22,7 @@ from .live_reply import LiveReply, replay, stored_place
 from .platforms import Platforms
 from .quarantine import GIVE_UP, SUSPECT, Quarantine
 from .recorder import TurnRecorder
-from .report import RunReport
+from .run_report import RunReport
 
 log = logging.getLogger(__name__)
 
@@ -99,8 +99,8 @@ class Runner:
             else:
                 await self._answer_and_deliver(record, reply, stop)
         except (asyncio.CancelledError, TakenOver):  # another process completes the turn
-            await reply.reply.abandon()
-            if reply.reply.wrote_lately() and not self.is_ending:
+            await reply.outgoing.abandon()
+            if reply.outgoing.wrote_lately() and not self.is_ending:
                 repair = self._delivery.repair(record.id, record.platform, reply.place)
                 Context().run(self._background.start, repair)  # this task's context is tied to the lost job
             raise
@@ -112,7 +112,7 @@ class Runner:
         closing = asyncio.create_task(self._delivery.close_cards(claimed, reply.place, decided)) if decided else None
         try:
             conclusion = await answering.run(stop)
-            reply.reply.expect_finish()
+            reply.outgoing.expect_finish()
             record = await recorder.conclude(conclusion)
             if closing:
                 await closing
@@ -121,7 +121,7 @@ class Runner:
             if closing:
                 closing.cancel()
         if record.turn:
-            reply.reply.calls(record.turn.calls)
+            reply.outgoing.calls(record.turn.calls)
         ending = answering.ending
         if record.outbox and record.outbox.final_text:  # its notices also tell of a withdrawal meanwhile
             ending.answer.notices = list(record.outbox.final_text.notices)
@@ -135,7 +135,7 @@ class Runner:
         is_given_up = record.crashes >= GIVE_UP
         files = await self._store.files(record.id) if record.has_files and not is_given_up else []
         await self._delivery.close_cards(record, reply.place, record.outbox.decided_cards)
-        ending = replay(FinalText(notices=(GIVEN_UP,)) if is_given_up else final_text, reply.reply)
+        ending = replay(FinalText(notices=(GIVEN_UP,)) if is_given_up else final_text, reply.outgoing)
         ending.answer.files = files
         await self._deliver(record, reply, ending, record.outbox, was_recovered=True)
 
@@ -153,7 +153,7 @@ class Runner:
             message, failure = await self._delivery.post_card(record, reply.place, sent.new_card)
         # No answer waits for corrections. They stay in the outbox, for a job that runs beside the thread.
         sent = replace(sent, corrections=())
-        result = DeliveryResult(sent, message, failure, was_recovered, tuple(reply.reply.take_corrections()))
+        result = DeliveryResult(sent, message, failure, was_recovered, tuple(reply.outgoing.take_corrections()))
         await self._release(record, result, reply.unrecorded_posts)
         return has_reader
 

@@ -11,7 +11,7 @@ _MOST_MESSAGES = 30
 
 
 async def find_said_since(store: TurnStore, record: TurnRecord, asker: Asker) -> list[TurnRecord]:
-    cap = asker.say.profile.previous_messages
+    cap = asker.profile.previous_messages
     return await store.said_since(record, _MOST_MESSAGES if cap is None else min(cap, _MOST_MESSAGES))
 
 
@@ -19,5 +19,5 @@ async def said_since_in_view(turns: list[TurnRecord], asker: Asker, platforms: P
     lines = [line for turn in turns for line in await recap(turn, platforms)]
     if not lines:
         return ""
-    said = shorten("\n".join(lines), asker.say.model.context_characters)
+    said = shorten("\n".join(lines), asker.model.context_characters)
     return f"Said in this thread while you waited, after the request below:\n{said}\nThe request:"

@@ -31,10 +31,11 @@ def usage_report(settings: Settings, rows: Iterable[Spent], rated: Iterable[Rate
         groups[_group_of(row, by)].append(row)
     thumbs = Counter((_group_of(row, by), row.thumb) for row in rated)
     keys = sorted({*groups, *(key for key, _ in thumbs)})
-    return [
-        {by: key, **_sums(settings, groups[key]), "thumbs_up": thumbs[key, "up"], "thumbs_down": thumbs[key, "down"]}
-        for key in keys
-    ]
+    report = []
+    for key in keys:
+        sums = _sums(settings, groups[key])
+        report.append({by: key, **sums, "thumbs_up": thumbs[key, "up"], "thumbs_down": thumbs[key, "down"]})
+    return report
 
 
 def _group_of(row: Spent | Rated, by: str) -> str:
@@ -55,7 +56,8 @@ def _sums(settings: Settings, rows: list[Spent]) -> dict[str, Any]:
 
 def check_prices(settings: Settings, profiles: Iterable[Profile]) -> None:
     if settings.daily_cost or settings.daily_cost_per_person or settings.daily_cost_per_channel:
-        for model in {name for each in profiles for name in (each.model, each.fallback_model or each.model)}:
+        models = {name for each in profiles for name in (each.model, each.fallback_model or each.model)}
+        for model in models:
             if not has_price(settings, model):
                 raise ChatopsError(
                     f"A daily cost cap is set, but the price of {model or 'the model'} is unknown. "
@@ -100,7 +102,7 @@ async def _refusal(settings: Settings, store: TurnStore, cap: _Cap, record: Turn
     by_hooks = [row for name in cap.hooks for row in await store.spent_today(cap.scope | {"user": f"hook:{name}"})]
     share_left = max(0, share - _part_used(settings, cap, by_hooks))
     reached = f"{cap.whose} daily spending cap is reached"
-    if record.user.startswith("hook:"):
+    if record.from_hook:
         return f"{reached}." if used >= 1 and not share_left else None
     if used >= 1:
         return f"{reached}."

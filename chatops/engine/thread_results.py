@@ -49,7 +49,8 @@ class ThreadResults:
     async def _call_of(self, owner: TurnRecord, handle: str) -> KeptResult | None:
         if not owner.turn or not self._is_within_cap(owner):
             return None
-        if not any(call.handle == handle for call in Transcript(tuple(as_history(owner.turn))).calls()):
+        in_history = Transcript(tuple(as_history(owner.turn)))
+        if not any(call.handle == handle for call in in_history.calls()):
             return None
         needed = tuple(restrictions(owner))
         if not all([await self._asker.rights.holds(roles) for roles in needed]):
@@ -69,9 +70,9 @@ class ThreadResults:
         return KeptResult(partial(self._text, owner, handle, file.view, file.whole_length)) if file else None
 
     def _is_within_cap(self, owner: TurnRecord) -> bool:
-        """What `previous_messages` cuts is out of reach. What only gave way for lack of room is not."""
+        """What `previous_messages` cuts is out of reach. What was only dropped for lack of room is not."""
         inputs = self._inputs
-        if self._asker.say.profile.previous_messages is None:
+        if self._asker.profile.previous_messages is None:
             return True
         with_answers = inputs.thread[1:] if inputs.left_out else inputs.thread
         is_summarised = inputs.summary is not None and owner.id in inputs.summary.sources

@@ -39,7 +39,8 @@ async def case_from_turn(review: TurnReview, turn_id: str, says: Sequence[str], 
     record = await review.find(turn_id)
     await _check_usable(record, review)
     assert record.turn
-    questions = [*[await review.find(str(earlier)) for earlier in record.turn.follows], record]
+    questions = [await review.find(str(earlier)) for earlier in record.turn.follows]
+    questions.append(record)
     for question in questions:
         await _check_usable(question, review)
     first = await review.prompt(questions[0])
@@ -53,7 +54,7 @@ async def case_from_turn(review: TurnReview, turn_id: str, says: Sequence[str], 
     earlier = [*first.inputs.channel, *first.inputs.thread] if first.inputs else []
     visible = [each for each in earlier if not review.viewer.lacking(restrictions(each))]
     calls = [call for each in (record, *reversed(visible)) if each.turn for call in each.turn.calls]
-    case = {
+    case: dict[str, Any] = {
         "name": f"Turn {record.id}: {excerpt(questions[0].text, 50)}",
         "channel": _profile_name(review.settings, record.channel, first.aliases),
         "roles": _roles_needed(record, review.settings),
@@ -65,7 +66,9 @@ async def case_from_turn(review: TurnReview, turn_id: str, says: Sequence[str], 
         remarks.append("Its images are left out.")
     if isinstance(record.turn.pause, Value):
         remarks.append("The bot asked for a value. If that was right, add `asks: true`.")
-    return DraftCase({key: value for key, value in case.items() if value} | {"turns": [*turns, last_turn]}, remarks)
+    case = {key: value for key, value in case.items() if value}
+    case["turns"] = [*turns, last_turn]
+    return DraftCase(case, remarks)
 
 
 async def _check_usable(record: TurnRecord, review: TurnReview) -> None:
@@ -145,4 +148,7 @@ def _pattern(call: Call, all_calls: Sequence[Call]) -> str:
         for name, value in call.arguments.items()
         if any(other.arguments.get(name) != value for other in all_calls)
     ]
-    return "".join(pairs if len(pairs) < 2 else ["(?s)^", *(f"(?=.*{pair})" for pair in pairs)])
+    if len(pairs) < 2:
+        return "".join(pairs)
+    lookaheads = "".join(f"(?=.*{pair})" for pair in pairs)
+    return f"(?s)^{lookaheads}"

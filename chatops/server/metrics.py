@@ -13,7 +13,7 @@ from ..core.errors import ChatopsError
 from ..core.settings import Settings
 from ..core.tasks import Tasks
 from ..engine.platforms import Platforms
-from ..engine.report import RunReport, RunResult
+from ..engine.run_report import RunReport, RunResult
 from ..model.contract import Usage
 from ..model.prices import cost
 from ..platform.delivery.adapter import PacedAdapter

@@ -131,11 +131,11 @@ def _address(settings: Settings) -> tuple[str | None, int]:
 
 def _listens_while_draining(bot: Bot) -> bool:
     """With SQLite no other process can take events meanwhile. An API request cannot wait for the next one."""
-    return bot.database.url.get_backend_name() == "sqlite" and bool(bot.platforms.resumable)
+    return not bot.database.is_shared and bool(bot.platforms.resumable)
 
 
 def _sqlite_lock(database: Database, platform_names: Sequence[str]) -> AbstractAsyncContextManager[None]:
-    if database.url.get_backend_name() != "sqlite":
+    if database.is_shared:
         return nullcontext()
     return sole_server(str(database.url.database), platform_names, wait_seconds=_PREDECESSOR_SECONDS)
 

@@ -1,1 +1,1 @@
-"""What outlives the process: turns, the audit and usage."""
+"""The database: turns, the audit and usage."""

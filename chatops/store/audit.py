@@ -4,13 +4,13 @@ import json
 import logging
 import time
 from dataclasses import asdict, dataclass, field
-from datetime import UTC, datetime
 from functools import cache
 from secrets import token_hex
 from typing import Any, Literal
 
 from sqlalchemy import Connection, select
 
+from ..core.stamps import iso_time
 from ..turn.calls import Call, Outcome
 from .record import TurnRecord
 from .schema import audit
@@ -38,8 +38,8 @@ class Entry:
     seconds: float | None = None
 
     def as_json(self) -> str:
-        presses = [{"user": p["user"], "approved": p["approved"], "at": _iso(p["at"])} for p in self.presses or ()]
-        return json.dumps(vars(self) | {"at": _iso(self.at), "presses": presses})
+        presses = [{"user": p["user"], "approved": p["approved"], "at": iso_time(p["at"])} for p in self.presses or ()]
+        return json.dumps(vars(self) | {"at": iso_time(self.at), "presses": presses})
 
 
 def of_changed_calls(before: TurnRecord, after: TurnRecord) -> list[Entry]:
@@ -65,6 +65,11 @@ def of_forget(command: TurnRecord, arguments: dict[str, Any], outcome: Outcome) 
         arguments=arguments,
         outcome=outcome,
     )
+
+
+def of_operators_forget(user: str, arguments: dict[str, Any]) -> Entry:
+    """For `chatops forget`."""
+    return Entry(event="forget", user=user, channel="", tool="forget", arguments=arguments, outcome="ok")
 
 
 def _audited_part(call: Call) -> tuple[object, ...]:
@@ -114,7 +119,3 @@ def _add(dialect: str) -> Any:
     insert = upsert(dialect, audit)
     later = {column.name: column for column in insert.excluded if column.name not in ("key", "at")}
     return insert.on_conflict_do_update(index_elements=["key"], set_=later)
-
-
-def _iso(at: float) -> str:
-    return datetime.fromtimestamp(at, UTC).isoformat(timespec="milliseconds")

@@ -65,6 +65,11 @@ class Database(ABC):
         self._pending: list[_PendingWrite] = []
         self._writer: asyncio.Task[None] | None = None
 
+    @property
+    def is_shared(self) -> bool:
+        """Replicas can share it: it is Postgres, and not SQLite."""
+        return self.url.get_backend_name() != "sqlite"
+
     @abstractmethod
     async def prepare(self) -> None:
         """Creates or migrates the tables."""

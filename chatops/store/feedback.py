@@ -1,4 +1,4 @@
-"""People's thumbs on answers: one for each person and turn, and none that outlasts either."""
+"""People's thumbs on answers: one for each person and turn. Erasing either deletes the thumb."""
 
 import time
 from collections import defaultdict

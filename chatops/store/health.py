@@ -1,4 +1,4 @@
-"""Finds out whether the store would take an event now, without waiting for one to come."""
+"""The health check of the store: a trial write, and a scan for damage."""
 
 import random
 import time

@@ -138,7 +138,7 @@ class Note:
 
 @dataclass(frozen=True)
 class Summary:
-    """It stands in for the oldest talk of a thread."""
+    """It replaces the oldest messages of a thread in prompts."""
 
     id: int
     writer: int
@@ -181,7 +181,7 @@ class TurnRecord:
     """Memory for the template, from a caller that brings its own."""
     withheld: Withheld | None = None
 
-    # How far it has come.
+    # Its progress.
     state: State = "queued"
     turn: Turn | None = None
     ended: float | None = None
@@ -197,11 +197,11 @@ class TurnRecord:
     erased: bool = False
     """It was deleted or forgotten. A turn may also be closed only because it was private."""
 
-    # For looking back on it. A record that is read as history comes without the last three.
+    # For `chatops turn`. A record that is read as history comes without the last three.
     edited: float | None = None
     """When its text was last changed."""
     result: str | None = None
-    """What its last run came to."""
+    """The `RunResult` of its last run."""
     notices: list[str] | None = None
     """Those under its last reply."""
     usage: list[dict[str, Any]] | None = None
@@ -235,6 +235,11 @@ class TurnRecord:
     @property
     def pause(self) -> Pause | None:
         return self.turn.pause if self.turn and self.state == "paused" else None
+
+    @property
+    def from_hook(self) -> bool:
+        """It is the triage of an alert, or of another payload of a hook."""
+        return self.user.startswith("hook:")
 
     @property
     def has_woken(self) -> bool:

@@ -1,4 +1,4 @@
-"""The one statement that SQLite and Postgres spell alike but SQLAlchemy does not."""
+"""INSERT ... ON CONFLICT, for which SQLAlchemy has a separate function in each dialect."""
 
 from typing import Any
 

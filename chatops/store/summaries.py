@@ -1,4 +1,4 @@
-"""The summaries that stand in for the oldest talk of long threads. None outlasts a change to one of its sources."""
+"""The summaries that replace the oldest messages of long threads. Changing one of its sources deletes a summary."""
 
 from collections.abc import Sequence
 

@@ -1,4 +1,4 @@
-"""Which process speaks for a hook or a schedule, and what it has done lately."""
+"""The lease that lets one process post for a hook or a schedule, and the times of their latest posts and runs."""
 
 from sqlalchemy import Connection, func, or_, select
 
@@ -10,7 +10,7 @@ _RUNS_KEPT_SECONDS = 86400
 
 
 def hold(connection: Connection, name: str, holder: str, now: float, seconds: float) -> bool:
-    """Takes or renews the sole right to post for that entry. False while another process has it."""
+    """Takes or renews the lease of that entry. False while another process has it."""
     values = {"holder": holder, "held_until": now + seconds}
     insert = upsert(connection.dialect.name, triggers).values(name=name, **values)
     free = or_(_c.holder == holder, _c.held_until <= now)

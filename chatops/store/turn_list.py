@@ -1,4 +1,4 @@
-"""Finds the latest questions, for somebody who looks back on them."""
+"""Finds the latest questions, for `chatops turns` and the console."""
 
 from dataclasses import dataclass
 

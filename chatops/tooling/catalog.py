@@ -27,7 +27,7 @@ class Catalog(Mapping[str, Tool]):
 
     async def start(self) -> list[Tool]:
         """Starts its own sets side by side. A catalog inside it is started by whoever made that."""
-        await _settle(item.start() for item in self._sets if isinstance(item, ToolSet))
+        await _await_all(item.start() for item in self._sets if isinstance(item, ToolSet))
         return self.tools
 
     @property
@@ -88,7 +88,7 @@ ToolSource = Tool | ToolSet | Catalog
 async def gather_tools(items: Iterable[Tool | ToolSet]) -> list[Tool]:
     """All the tools, once. Unlike at the bot's start, a server that is down is an error."""
     catalog = Catalog(items)
-    await _settle(toolset.open() for toolset in catalog.toolsets)
+    await _await_all(toolset.open() for toolset in catalog.toolsets)
     return catalog.tools
 
 
@@ -104,7 +104,7 @@ def _origin(item: ToolSource) -> str:
     return getattr(item, "origin", "") or "an imported set"
 
 
-async def _settle(works: Iterable[Awaitable[object]]) -> None:
+async def _await_all(works: Iterable[Awaitable[object]]) -> None:
     """All have ended before a failure is raised, so that the caller can close every set."""
     for result in await asyncio.gather(*works, return_exceptions=True):
         if isinstance(result, BaseException):

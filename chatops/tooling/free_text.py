@@ -1,4 +1,4 @@
-"""Tells whether a parameter would take any stray remark as its value."""
+"""Tells whether a parameter takes free text, so that any remark would pass as its value."""
 
 from typing import Any
 

@@ -1,4 +1,4 @@
-"""One parameter of a tool, and what is raised when a call's arguments will not do."""
+"""One parameter of a tool, and the errors for missing or invalid arguments."""
 
 from dataclasses import KW_ONLY, dataclass
 from datetime import datetime

@@ -1,4 +1,4 @@
-"""One call of a tool, from the model's asking to its outcome."""
+"""One call of a tool, from the model's request to its outcome."""
 
 from dataclasses import dataclass, field, replace
 from secrets import token_hex

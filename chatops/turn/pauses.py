@@ -1,4 +1,4 @@
-"""Why a turn cannot go on by itself. Each pause is a stored call that waits."""
+"""What a paused turn waits for. Each pause is a stored call that waits."""
 
 from dataclasses import dataclass
 from typing import Literal

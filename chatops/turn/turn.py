@@ -1,4 +1,4 @@
-"""How far a turn has come. Whoever holds this value can go on with it."""
+"""A turn's state: all that is needed to resume it."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace

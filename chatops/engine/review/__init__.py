@@ -1,1 +1,1 @@
-"""Looking back on stored turns. It needs the store and the settings, but no platform, tool or model."""
+"""Inspecting stored turns. It needs the store and the settings, but no platform, tool or model."""

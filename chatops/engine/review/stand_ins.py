@@ -1,4 +1,4 @@
-"""What answers for the platform and the model while a prompt is rebuilt, from what was stored."""
+"""Offline stand-ins for the platform and the model while a prompt is rebuilt. They answer from stored turns."""
 
 from collections.abc import AsyncGenerator, Collection, Iterable, Mapping
 from typing import Any

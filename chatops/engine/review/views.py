@@ -3,13 +3,13 @@
 import asyncio
 from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import UTC, datetime
 from functools import partial
 from typing import Any
 
 from ...core.errors import ChatopsError
 from ...core.redaction import Redactor, secrets_of
 from ...core.settings import Settings
+from ...core.stamps import iso_time
 from ...knowledge.library import Knowledge
 from ...model.contract import Usage
 from ...model.prices import cost
@@ -111,7 +111,7 @@ class TurnReview:
         thumbs = [rating.thumb for rating in ratings]
         return {
             "id": record.id,
-            "at": _iso(record.received),
+            "at": iso_time(record.received),
             "channel": record.channel,
             "thread": record.thread,
             "user": record.user,
@@ -124,7 +124,7 @@ class TurnReview:
             **self._spending(record),
             "thumbs_up": thumbs.count("up"),
             "thumbs_down": thumbs.count("down"),
-            "feedback": [{"user": each.user, "thumb": each.thumb, "at": _iso(each.at)} for each in ratings],
+            "feedback": [{"user": each.user, "thumb": each.thumb, "at": iso_time(each.at)} for each in ratings],
         }
 
     def _spending(self, record: TurnRecord) -> View:
@@ -153,7 +153,3 @@ def _status(record: TurnRecord) -> str:
 
 def _call_view(call: Call) -> View:
     return call.as_request() | {"outcome": call.outcome or call.state, "result": call.result, "seconds": call.seconds}
-
-
-def _iso(at: float) -> str:
-    return datetime.fromtimestamp(at, UTC).isoformat(timespec="milliseconds")

@@ -1,4 +1,4 @@
-"""What leads a question in its slot: all that changes with the asker or the minute, and so cannot be cached."""
+"""The lines before a question: all that changes with the asker or the minute, and so cannot be cached."""
 
 from datetime import datetime
 
@@ -11,7 +11,7 @@ from .asker import Asker
 from .prompt_inputs import PromptInputs
 
 
-def with_lead(query: str, record: TurnRecord, inputs: PromptInputs, asker: Asker, said_since: str) -> str:
+def with_header(query: str, record: TurnRecord, inputs: PromptInputs, asker: Asker, said_since: str) -> str:
     lines = [f"Now: {_time(inputs.now, asker)}."]
     if record.direct and not asker.adapter.in_process:
         lines[0] += " This is a direct message."
