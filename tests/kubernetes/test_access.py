@@ -143,3 +143,46 @@ async def test_a_client_certificate_within_the_kubeconfig(cluster, folder, ask):
 
         assert "node-1" in await ask("get", kind="nodes")
         assert "1 Node" in await ask("problems", namespace="default")
+
+
+def sign_in_with(user):
+    """`user` takes the account's token, and gives the kubeconfig's entry."""
+    config = json.loads(Path("kubeconfig").read_text())
+    entry = config["users"][0]
+    entry["user"] = user(entry["user"]["token"])
+    Path("kubeconfig").write_text(json.dumps(config))
+
+
+async def test_a_token_file(sign_in, ask):
+    def token_file(token):
+        Path("token").write_text(f"{token}\n")
+        return {"tokenFile": "token"}
+
+    sign_in_with(token_file)
+    assert "node-1" in await ask("get", kind="nodes")
+
+
+@pytest.mark.parametrize("version", ["v1beta1", "v1"])
+async def test_an_exec_plugin_runs_once_for_a_call(sign_in, ask, version):
+    script = """echo "$KUBERNETES_EXEC_INFO" >>asked; printf '{"status": {"token": "%s"}}' "$TOKEN" """
+    plugin = {"apiVersion": f"client.authentication.k8s.io/{version}", "command": "sh", "args": ["-c", script]}
+    sign_in_with(lambda token: {"exec": plugin | {"env": [{"name": "TOKEN", "value": token}]}})
+
+    assert "1 Node" in await ask("problems", namespace="default")
+    assert json.loads(Path("asked").read_text())["apiVersion"] == plugin["apiVersion"]
+
+
+@pytest.mark.parametrize(
+    ("user", "reason"),
+    [
+        ({"exec": {"apiVersion": "v1", "command": "true"}}, "true printed no token"),
+        ({"exec": {"apiVersion": "v1", "command": "no-such-plugin"}}, "no-such-plugin is not installed"),
+        ({"tokenFile": "gone"}, "No such file"),
+        ({"client-certificate-data": "bm90IFBFTQ=="}, "PEM"),
+        ({"auth-provider": {"name": "oidc"}}, "only a token"),
+    ],
+)
+async def test_unusable_credentials_are_named(sign_in, ask, user, reason):
+    sign_in_with(lambda token: user)
+    answer = await ask("get", kind="nodes")
+    assert "cannot be used" in answer and reason in answer

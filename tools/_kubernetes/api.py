@@ -1,22 +1,20 @@
 """The connection to the API server, and its failures in plain words."""
 
-import os
 import re
 from collections.abc import AsyncIterator, Iterator
 from contextlib import contextmanager
-from functools import cached_property
-from pathlib import Path
 from typing import Any, Self
 
 import httpx2
-from lightkube import ALL_NS, ApiError, AsyncClient, ConfigError, KubeConfig, SingleConfig
-from lightkube.config import client_adapter
+from lightkube import ALL_NS, ApiError, AsyncClient, ConfigError, KubeConfig
+from lightkube.config import models
 from lightkube.core.resource import NamespacedResource
 from lightkube.resources.core_v1 import Namespace
 from lightkube.types import PatchType
 
 from chatops import ChatopsError, proxy_for
 
+from .kubeconfig import bearer_token, load_context, tls_context
 from .words import some
 
 Model = Any
@@ -51,25 +49,29 @@ class Cluster:
 
     def __init__(self, context: str, name: str) -> None:
         self.name = name
-        self._config = _load_config(context)
+        self._config = load_context(context)
         self.default_namespace = self._config.namespace
-        proxy = proxy_for(self._config.cluster.server)
-        self._options: dict[str, Any] = {"timeout": TIMEOUT, "trust_env": False, "proxy": proxy and str(proxy)}
 
     async def __aenter__(self) -> Self:
-        with self._plain_errors():
-            self._client: Any = AsyncClient(self._config, field_manager="chatops", **self._options)
+        server = self._config.cluster.server
+        proxy = proxy_for(server)
+        try:
+            token = await bearer_token(self._config)
+            tls = tls_context(self._config)
+        except (ChatopsError, ConfigError, OSError, ValueError) as error:
+            raise ChatopsError(f"The credentials for {self.name} cannot be used: {error}") from None
+        transport = httpx2.AsyncHTTPTransport(verify=tls, proxy=str(proxy) if proxy else None)
+        options: dict[str, Any] = {"transport": transport, "timeout": TIMEOUT, "trust_env": False}
+        config = KubeConfig.from_one(cluster=models.Cluster(server), user=models.User(token=token))
+        self._client: Any = AsyncClient(config, namespace=self.default_namespace, field_manager="chatops", **options)
+        # For what lightkube's client cannot ask: discovery, tables, and the log of a previous container.
+        headers = {"Authorization": f"Bearer {token}"} if token else {}
+        self._http = httpx2.AsyncClient(base_url=server, headers=headers, **options)
         return self
 
     async def __aexit__(self, *_: object) -> None:
         await self._client.close()
-        if "_http" in vars(self):
-            await self._http.aclose()
-
-    @cached_property
-    def _http(self) -> httpx2.AsyncClient:
-        """For what lightkube's client cannot ask: discovery, tables, and the log of a previous container."""
-        return client_adapter.AsyncClient(self._config, client_adapter.ConnectionParams(**self._options))
+        await self._http.aclose()
 
     async def get(self, resource: type, name: str, namespace: str = "") -> Model:
         with self._plain_errors():
@@ -130,8 +132,6 @@ class Cluster:
         except httpx2.HTTPError as error:
             reason = str(error) or type(error).__name__
             raise ChatopsError(f"{self.name} at {self._config.cluster.server} does not answer: {reason}") from None
-        except (ConfigError, OSError) as error:
-            raise ChatopsError(f"The credentials for {self.name} cannot be used: {error}") from None
 
 
 def checked(name: str) -> str:
@@ -145,35 +145,3 @@ async def _raise_for_status(response: httpx2.Response) -> None:
     if not response.is_success:
         await response.aread()
         raise ApiError(request=response.request, response=response)
-
-
-def _load_config(context: str) -> SingleConfig:
-    """Only the named context is used. The file's current one may change under the bot."""
-    try:
-        config = KubeConfig.from_service_account().get() if context == "in-cluster" else _find_context(context)
-    except (ConfigError, KeyError, OSError) as error:
-        raise ChatopsError(f"KUBERNETES_CONTEXT is {context}, which cannot be loaded: {error}") from None
-    if config is None or config.user is None:
-        raise ChatopsError(f"The context {context} (KUBERNETES_CONTEXT) names no user.")
-    return config
-
-
-def _find_context(context: str) -> SingleConfig | None:
-    paths = os.environ.get("KUBECONFIG") or "~/.kube/config"
-    known: list[str] = []
-    for path in paths.split(os.pathsep):
-        if Path(path).expanduser().is_file():
-            file = _read_kubeconfig(path)
-            if context in file.contexts:
-                return file.get(context)
-            known += file.contexts
-    raise ConfigError(f"{paths} (KUBECONFIG) has no such context. It has: {some(known, 20) or 'none'}.")
-
-
-def _read_kubeconfig(path: str) -> KubeConfig:
-    try:
-        return KubeConfig.from_file(path)
-    except OSError:
-        raise
-    except Exception:  # The parser's own message would quote the file, which holds credentials.
-        raise ConfigError(f"{path} is not a kubeconfig file with clusters and contexts.") from None
