@@ -23,7 +23,7 @@ from .tool import Tool
 from .toolset import ToolSet
 
 if TYPE_CHECKING:
-    import mcp_types
+    from mcp.types import Tool as RemoteTool
 
     from .mcp_connection import Listing, McpConnection
 
@@ -131,7 +131,7 @@ class _McpTools(ToolSet):
                 tools[name].instructions = listing.instructions
         return list(tools.values())
 
-    def _make_tool(self, name: str, remote: "mcp_types.Tool") -> Tool:
+    def _make_tool(self, name: str, remote: "RemoteTool") -> Tool:
         defaults: Options = {"read_only": True} if _only_reads(remote) else {"confirm": True}
         # A write may clear a field with an empty string. To a search, that is a filter which the model did not need.
         may_be_empty = () if _only_reads(remote) else SchemaParameters(remote.input_schema).names
@@ -144,7 +144,7 @@ class _McpTools(ToolSet):
             **(defaults | self._options),
         )
 
-    def _identity(self, remote: "mcp_types.Tool") -> Identity:
+    def _identity(self, remote: "RemoteTool") -> Identity:
         """The server's own words count too: they are the only sign that its tool now does something else."""
         return {
             "server": self._server.identity,
@@ -154,7 +154,7 @@ class _McpTools(ToolSet):
         }
 
     async def _call(
-        self, remote: "mcp_types.Tool", /, _chatops_context: Context, **arguments: Any
+        self, remote: "RemoteTool", /, _chatops_context: Context, **arguments: Any
     ) -> str | list[str | File]:
         assert self._connection
         if not _only_reads(remote):  # what was approved must be what runs, though the server announces no change
@@ -163,7 +163,7 @@ class _McpTools(ToolSet):
         result = await self._connection.call(remote.name, arguments, _chatops_context.progress)
         return await in_own_thread(read_result, result, remote.name)
 
-    def _refuse_if_changed(self, remote: "mcp_types.Tool") -> None:
+    def _refuse_if_changed(self, remote: "RemoteTool") -> None:
         """A turn keeps the tools that it began with."""
         assert self._listing
         latest = self._listing.tools.get(remote.name)
@@ -175,5 +175,5 @@ class _McpTools(ToolSet):
             raise ChatopsError(f"{self.label} has changed this tool, so nothing was sent. It must be asked for anew.")
 
 
-def _only_reads(remote: "mcp_types.Tool") -> bool:
+def _only_reads(remote: "RemoteTool") -> bool:
     return bool(remote.annotations and remote.annotations.read_only_hint)

@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 
 from mcp import Client
 from mcp.shared.exceptions import ConnectionClosedError, MCPError
-from mcp_types import METHOD_NOT_FOUND, CallToolResult, Tool, ToolListChangedNotification
-from mcp_types.version import MODERN_PROTOCOL_VERSIONS
+from mcp.types import METHOD_NOT_FOUND, CallToolResult, Tool, ToolListChangedNotification
+from mcp.types.version import MODERN_PROTOCOL_VERSIONS
 
 from ..core.errors import ChatopsError
 from .mcp_servers import McpServer

@@ -12,7 +12,7 @@ from .json_schema import parse_if_json
 from .sniffing import text_in
 
 if TYPE_CHECKING:
-    from mcp_types import CallToolResult, ContentBlock
+    from mcp.types import CallToolResult, ContentBlock
 
 
 def read_result(result: "CallToolResult", tool_name: str) -> str | list[str | File]:

@@ -1,11 +1,16 @@
 """Turns whatever a tool returned into text for the model and files for the reader."""
 
+import json
 import re
+from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, Literal
 
 from ..core.answer import File
 from ..core.errors import ChatopsError
+
+if TYPE_CHECKING:
+    from pydantic import TypeAdapter
 
 MAX_FILE_BYTES = 50 * 2**20
 
@@ -41,12 +46,18 @@ def _as_text(value: Any) -> str:
         return "Done."
     if isinstance(value, str):
         return value
-    from pydantic_core import from_json, to_json
-
-    encoded = to_json(value, fallback=str, bytes_mode="base64")
+    encoded = json_adapter("constants").dump_json(value, fallback=str, by_alias=True)
     if encoded.startswith(b'"'):  # a date, say, needs no quotes when it stands alone
-        return str(from_json(encoded))
+        return str(json.loads(encoded))
     return encoded.decode()
+
+
+@cache
+def json_adapter(inf_and_nan: Literal["constants", "strings"]) -> "TypeAdapter[Any]":
+    """Writes any value as JSON, with bytes in base64."""
+    from pydantic import TypeAdapter
+
+    return TypeAdapter(Any, config={"ser_json_bytes": "base64", "ser_json_inf_nan": inf_and_nan})
 
 
 def _as_file(value: File | Path | bytes | bytearray, stem: str) -> File:

@@ -8,12 +8,11 @@ from datetime import timedelta
 from types import NoneType, SimpleNamespace
 from typing import Any, get_args, get_type_hints
 
-from pydantic_core import to_jsonable_python
-
 from .annotations import from_annotation, from_listed_type
 from .context import Context
 from .interpreters import durations
 from .param import BadTool, Parameter
+from .results import json_adapter
 
 _BY_KEYWORD = (inspect.Parameter.POSITIONAL_OR_KEYWORD, inspect.Parameter.KEYWORD_ONLY)
 
@@ -92,7 +91,7 @@ def defaults(parameters: Mapping[str, inspect.Parameter]) -> dict[str, Any]:
 def default_as_json(default: Any) -> Any:
     if isinstance(default, timedelta):
         return durations.write(default)
-    return to_jsonable_python(default, bytes_mode="base64", inf_nan_mode="strings", fallback=_stable_text)
+    return json_adapter("strings").dump_python(default, mode="json", fallback=_stable_text, by_alias=True)
 
 
 def _stable_text(value: object) -> str:

@@ -26,10 +26,12 @@ def _is_http_url(url: str) -> bool:
 
 
 def read_email(text: str) -> str:
-    from email_validator import EmailNotValidError, validate_email
+    from pydantic import validate_email
 
     address = text.strip().removeprefix("mailto:")
     try:
-        return validate_email(address, check_deliverability=False, allow_display_name=True).normalized
-    except EmailNotValidError as error:
-        raise Refusal(text, f"is not an email address. {str(error).rstrip('.')}") from None
+        _, normalized = validate_email(address)
+    except ValueError as error:
+        _, _, reason = str(error).partition(": ")
+        raise Refusal(text, f"is not an email address. {reason.rstrip('.')}") from None
+    return normalized

@@ -5,13 +5,14 @@ from collections.abc import Iterable
 from contextlib import suppress
 from datetime import date, timedelta
 
-from dateutil.parser import parserinfo
-from dateutil.relativedelta import relativedelta
-
+from .months import add_months, end_of_month
 from .offsets import Offset, parse_offset
 from .refusal import UnclearMoment, either
 
-_NAMES = parserinfo()
+_WEEKDAYS = ("mon", "tue", "wed", "thu", "fri", "sat", "sun")
+_MONTH_NAMES = "january february march april may june july august september october november december"
+_MONTHS = {form: number for number, name in enumerate(_MONTH_NAMES.split(), 1) for form in (name, name[:3])}
+_MONTHS["sept"] = 9
 _DAYS_FROM_TODAY = {"today": 0, "now": 0, "this day": 0, "tomorrow": 1, "tmrw": 1, "tmr": 1, "yesterday": -1}
 _STEPS = {"this": 0, "next": 1, "following": 1, "last": -1, "previous": -1}
 _RECENT = timedelta(days=92)
@@ -39,11 +40,11 @@ def parse_day(text: str, today: date) -> date | None:
         return _day_in_week(today, _STEPS[step], weekday)
     if match := re.fullmatch(rf"(\d\d?){_ORDINAL_SUFFIX} (?:day )?{_STEP} month", text):
         day, step = match.groups()
-        in_that_month = today + relativedelta(months=_STEPS[step])
+        in_that_month = add_months(today, _STEPS[step])
         return in_that_month.replace(day=int(day))
     if match := re.fullmatch(rf"(?:end|last day) (?:{_STEP} )?month", text):
         step = match[1] or "this"
-        return today + relativedelta(months=_STEPS[step], day=31)  # which stops at the month's last day
+        return end_of_month(add_months(today, _STEPS[step]))
     if re.fullmatch(rf"[1-5]{_ORDINAL_SUFFIX} {_WEEKDAY}", text):
         raise UnclearMoment("counts weekdays from no clear start. Give the date")
     if match := re.fullmatch(rf"{_WEEKDAY} (.+)", text):
@@ -57,10 +58,10 @@ def _offset_day(offset: Offset, today: date) -> date | None:
     origin = parse_day(offset.origin, today)
     if origin is None:
         return None
-    on_calendar, elapsing = offset.split()
+    months, days, elapsing = offset.split()
     if elapsing:  # "in 3 hours" names a time, not a day
         return None
-    return origin + on_calendar
+    return add_months(origin, months) + days
 
 
 def _named_weekday(qualifier: str | None, weekday: str, today: date) -> date:
@@ -86,13 +87,13 @@ def _named_weekday(qualifier: str | None, weekday: str, today: date) -> date:
 
 
 def _day_in_week(today: date, weeks_ahead: int, weekday: str) -> date:
-    days_ahead = (_NAMES.weekday(weekday) or 0) - today.weekday()
+    days_ahead = _WEEKDAYS.index(weekday) - today.weekday()
     return today + timedelta(weeks=weeks_ahead, days=days_ahead)
 
 
 def _date_on_weekday(text: str, weekday: str, today: date) -> date | None:
     found = _calendar_date(text, today)
-    if found and found.weekday() != _NAMES.weekday(weekday):
+    if found and found.weekday() != _WEEKDAYS.index(weekday):
         raise UnclearMoment(f"names the wrong weekday: {found} is a {found:%A}")
     return found
 
@@ -100,7 +101,7 @@ def _date_on_weekday(text: str, weekday: str, today: date) -> date | None:
 def _calendar_date(text: str, today: date) -> date | None:
     """A date without a year, or without a month, is the nearest such one."""
     if match := re.fullmatch(rf"(\d\d?){_ORDINAL_SUFFIX}", text):
-        months = [today + relativedelta(months=step) for step in (1, 0, -1)]
+        months = [add_months(today, step) for step in (1, 0, -1)]
         return _nearest([(month.year, month.month, int(match[1])) for month in months], today)
     if not re.fullmatch(r"[a-z\d]+(?:[-/. ]+[a-z\d]+)*", text):
         return None
@@ -108,7 +109,7 @@ def _calendar_date(text: str, today: date) -> date | None:
     parts = _date_parts(text)
     years = [int(part) for part in parts if len(part) == 4 and part.isdecimal()]
     numbers = [int(part) for part in parts if len(part) <= 2 and part.isdecimal()]
-    named_months = [month for month in map(_NAMES.month, parts) if month]
+    named_months = [_MONTHS[part] for part in parts if part in _MONTHS]
     month_and_day = named_months + numbers
     has_other_parts = len(years) + len(month_and_day) != len(parts)
     if has_other_parts or len(years) > 1 or len(named_months) > 1 or len(month_and_day) != 2:

@@ -9,6 +9,7 @@ from text_to_num import alpha2digit  # type: ignore[import-untyped]
 
 from .clocks import PERIODS, is_clock_time, since_midnight, time_of_day
 from .days import parse_day
+from .months import add_months
 from .offsets import Offset, parse_offset
 from .refusal import Refusal, UnclearMoment
 from .zones import split_zone, unambiguous
@@ -134,8 +135,8 @@ def _offset_from_now(words: str) -> Offset | None:
 
 
 def _add_offset(now: datetime, offset: Offset) -> datetime:
-    on_calendar, elapsing = offset.split()
-    moment = unambiguous(now + on_calendar) if on_calendar else now
+    months, days, elapsing = offset.split()
+    moment = unambiguous(add_months(now, months) + days) if months or days else now
     if moment.tzinfo:
         moment = moment.astimezone(UTC)  # so that an hour is an hour, even as the clocks change
     return moment + elapsing

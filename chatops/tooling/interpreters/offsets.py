@@ -4,8 +4,6 @@ import re
 from dataclasses import dataclass
 from datetime import timedelta
 
-from dateutil.relativedelta import relativedelta
-
 from . import durations
 from .refusal import UnclearMoment
 
@@ -21,16 +19,15 @@ class Offset:
     origin: str
     """The words for where the counting starts."""
 
-    def split(self) -> tuple[relativedelta, timedelta]:
-        """The part that moves along the calendar, and the part that simply elapses. Both are signed."""
+    def split(self) -> tuple[int, timedelta, timedelta]:
+        """The months and the days that move along the calendar, and the part that simply elapses. All are signed."""
         months = 12 * self.amounts.get("year", 0) + self.amounts.get("month", 0)
         if months % 1:
             raise UnclearMoment("is no whole number of months")
-        whole_days = self._total_of("fortnight", "week", "day").days
+        whole_days = timedelta(days=self._total_of("fortnight", "week", "day").days)
         below_months = self._total_of("fortnight", "week", "day", "hour", "minute", "second", "millisecond")
-        on_calendar = relativedelta(months=int(months), days=whole_days)
-        elapsing = below_months - timedelta(days=whole_days)
-        return on_calendar * self.sign, elapsing * self.sign
+        elapsing = below_months - whole_days
+        return int(months) * self.sign, whole_days * self.sign, elapsing * self.sign
 
     def _total_of(self, *units: str) -> timedelta:
         return durations.total({unit: count for unit, count in self.amounts.items() if unit in units})

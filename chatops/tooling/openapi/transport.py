@@ -3,7 +3,6 @@
 from dataclasses import replace
 
 import aiohttp
-from multidict import CIMultiDict
 from yarl import URL
 
 from ...core.download import same_origin
@@ -47,15 +46,14 @@ async def send(request: ApiRequest, access: ApiAccess, max_bytes: int = MAX_RESP
 async def _send_once(
     request: ApiRequest, credentials: dict[str, str], access: ApiAccess, max_bytes: int
 ) -> ApiResponse:
-    headers = CIMultiDict({"Accept": "application/json, */*;q=0.8"})
-    headers.update(request.headers)
-    headers.update(credentials)
+    given = [("Accept", "application/json, */*;q=0.8"), *request.headers.items(), *credentials.items()]
+    headers = {name.lower(): (name, value) for name, value in given}  # the last of a name wins, in any case
     client = await session()
     try:
         async with client.request(
             request.method,
             request.url,
-            headers=headers,
+            headers=dict(headers.values()),
             data=request.body,
             ssl=access.tls or True,
             timeout=_TIMEOUT,
