@@ -1,8 +1,9 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN = $(abspath $(VENV))/bin
-# The lock pins every package; the extras choose among them.
-INSTALL = "$(BIN)/python" -m pip install --quiet --disable-pip-version-check --constraint requirements.lock </dev/null >&2
+# The lock pins every package; the extras choose among them. It ships with the package, for `chatops init`.
+LOCK = chatops/setup/requirements.lock
+INSTALL = "$(BIN)/python" -m pip install --quiet --disable-pip-version-check --constraint $(LOCK) </dev/null >&2
 
 .PHONY: run test lint bench lock
 
@@ -29,18 +30,18 @@ bench: $(VENV)/.dev
 # It keeps the versions that still fit. ARGS=--upgrade takes the newest.
 lock: | $(VENV)/bin/pip
 	@"$(BIN)/python" -m pip install --quiet --disable-pip-version-check uv
-	"$(BIN)/uv" pip compile pyproject.toml --quiet --universal --python-version 3.11 --all-extras --no-annotate \
-		--custom-compile-command "make lock" --output-file requirements.lock $(ARGS)
+	"$(BIN)/uv" pip compile pyproject.toml --quiet --universal --python-version 3.11 --all-extras \
+		--annotation-style line --custom-compile-command "make lock" --output-file $(LOCK) $(ARGS)
 
 # A left-over egg-info would shadow the installed metadata for Python started in this folder.
-$(VENV)/.run: pyproject.toml requirements.lock | $(VENV)/bin/pip
+$(VENV)/.run: pyproject.toml $(LOCK) | $(VENV)/bin/pip
 	@echo "Installing into $(VENV). The first time takes a minute or two." >&2
 	@$(INSTALL) --only-binary xllamacpp,onnxruntime,tokenizers --editable '.[local,tools]' || { \
 		echo "Trying without the embedded model. The bot will need OPENAI_API_KEY, ANTHROPIC_API_KEY or OPENAI_BASE_URL." >&2; \
 		$(INSTALL) --editable '.[tools]'; }
 	@rm -rf *.egg-info && touch $@
 
-$(VENV)/.dev: pyproject.toml requirements.lock | $(VENV)/bin/pip
+$(VENV)/.dev: pyproject.toml $(LOCK) | $(VENV)/bin/pip
 	@echo "Installing into $(VENV), with the test tools. The first time takes a few minutes." >&2
 	@$(INSTALL) --editable '.[local,tools,postgres,dev]'
 	@rm -rf *.egg-info && touch $@ $(VENV)/.run

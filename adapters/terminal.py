@@ -8,6 +8,7 @@ import sys
 import time
 from collections.abc import Sequence
 from functools import cached_property
+from importlib.util import find_spec
 from mimetypes import guess_type
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -15,7 +16,7 @@ from uuid import uuid4
 
 from chatops.core.console import local_user, plain, save_file
 from chatops.core.conversation import Attachment, Card, Ending, Incoming, Person, Place, Step
-from chatops.core.errors import ChatopsError
+from chatops.core.errors import ChatopsError, MissingExtra
 from chatops.core.settings import Settings
 from chatops.platform.contract import Adapter, Inbox, OutgoingReply, PostedMessages
 from chatops.platform.pacing.budget import Budget
@@ -102,6 +103,8 @@ class Terminal(Adapter):
         return content
 
     async def _chat(self) -> None:
+        if sys.stdin.isatty() and not find_spec("prompt_toolkit"):
+            print(MissingExtra("Editing a line, or pasting a long text as one message,", "tools"), file=sys.stderr)
         while True:
             line = await self._read_line("you> ")
             if line is None or line in _EXIT_WORDS:
@@ -151,7 +154,7 @@ class Terminal(Adapter):
 
     async def _read_line(self, prompt: str) -> str | None:
         """None at the end of the input."""
-        if not sys.stdin.isatty():
+        if not (sys.stdin.isatty() and find_spec("prompt_toolkit")):
             print(prompt, end="", file=sys.stderr, flush=True)
             signal.signal(signal.SIGINT, signal.SIG_DFL)  # Ctrl-C must kill: a blocked thread cannot be cancelled.
             line = await asyncio.to_thread(sys.stdin.buffer.readline)

@@ -3,6 +3,7 @@
 import ast
 import asyncio
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -30,7 +31,7 @@ def declared(*extras):
     return {canonicalize_name(each.name): each for each in map(Requirement, lines)}
 
 
-def test_every_imported_library_is_declared():
+def imported_libraries():
     imported = set()
     for file in (file for folder in FOLDERS for file in (ROOT / folder).rglob("*.py")):
         for node in ast.walk(ast.parse(file.read_bytes())):
@@ -38,11 +39,23 @@ def test_every_imported_library_is_declared():
                 imported.update(alias.name.partition(".")[0] for alias in node.names)
             elif isinstance(node, ast.ImportFrom) and not node.level:
                 imported.add(node.module.partition(".")[0])
-    # These are parts of a declared library, which pins them.
-    known = {*declared("local", "postgres", "tools"), "pydantic-core", "pydantic-monty-client", "psycopg-pool"}
     providers = packages_distributions()
-    for module in imported - {"chatops", *sys.stdlib_module_names}:
-        assert known & {canonicalize_name(name) for name in providers.get(module, [module])}, module
+    modules = imported - {"chatops", *sys.stdlib_module_names}
+    return {module: set(map(canonicalize_name, providers.get(module, [module]))) for module in modules}
+
+
+def test_every_imported_library_is_declared_and_every_declared_one_is_used():
+    imported = imported_libraries()
+    known = declared("local", "postgres", "tools").keys()
+    imported["pydantic_monty"].add("pydantic-monty")  # which installs the module through a package that it pins
+    assert not [module for module, providers in imported.items() if not providers & known]
+    assert known - set().union(*imported.values()) == {"tzdata"}  # zoneinfo loads it
+
+
+def test_the_manual_says_what_each_dependency_is_for():
+    section = (ROOT / "docs/architecture.md").read_text().partition("## Dependencies")[2].partition("\n## ")[0]
+    named = set(map(canonicalize_name, re.findall(r"`([\w.-]+)`", section)))
+    assert named - {"read-result"} == declared().keys()
 
 
 def test_the_lock_satisfies_the_project_and_names_no_place():
@@ -124,6 +137,10 @@ async def check_the_main_job(program, url, model):
     assert (await installed("init", "--demo", "team")).code == 0
     os.chdir("team")
     assert url in Path("requirements.txt").read_text()
+    freeze = shell(sys.executable, "-m", "pip", "--python", program.with_name("python"), "freeze").splitlines()
+    installed_versions = {canonicalize_name(line) for line in freeze if "==" in line}
+    pins = {canonicalize_name(line.partition(" ")[0]) for line in Path("requirements.txt").read_text().splitlines()}
+    assert installed_versions <= pins
     assert (await installed("add", "github", "kubernetes")).code == 0
     assert (await installed("doctor", "--offline")).code == 0
     model.script(Says(calls=[("count_characters", {"text": "disk"})]), "It has four. See Disk almost full.")

@@ -28,6 +28,7 @@ from .graph_messages import HOSTED_SCHEME
 from .history import History
 from .improvements import history_improvement
 from .own_posts import OwnPosts, is_answer, open_card_ids
+from .pictures import pictures_improvement
 from .places import LAST_SERVICE_KEY, has_threads, personal_chat
 from .reply import TeamsReply
 from .settings import TeamsSettings
@@ -104,8 +105,8 @@ class Teams(PacedAdapter):
         return [_NO_OTHER_BOTS] if self.settings.watches_bots_on(self.name) else []
 
     async def improvements(self) -> list[str]:
-        advice = await history_improvement(self.settings, self._graph, self._history, self._directory)
-        return [advice] if advice else []
+        history = await history_improvement(self.settings, self._graph, self._history, self._directory)
+        return [advice for advice in (history, pictures_improvement()) if advice]
 
     def reply(self, place: Place, posted: PostedMessages) -> OutgoingReply:
         self._directory.learn(place)  # the turn's look-ups come next, and this process may not have heard its message

@@ -235,6 +235,14 @@ def add(names: Annotated[list[str] | None, typer.Argument(metavar="NAME")] = Non
 
 
 @app.command()
+def pin(extras: Annotated[list[str] | None, typer.Argument(metavar="EXTRA", help="One to add.")] = None) -> None:
+    """Set requirements.txt to this chatops, and the versions that it is tested with."""
+    from ..setup.requirements import pin
+
+    pin(extras or [])
+
+
+@app.command()
 def manifest(
     platform: Annotated[str, typer.Argument(help="An installed platform, such as slack, discord or teams.")],
     name: Annotated[str, typer.Option(help="The bot's name.")] = "chatops",

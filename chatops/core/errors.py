@@ -5,7 +5,7 @@ import sys
 from typing import Any
 from urllib.parse import unquote, urlsplit
 
-_DISTRIBUTION = "chatops-say"
+DISTRIBUTION = "chatops-say"
 
 
 class ChatopsError(Exception):
@@ -33,10 +33,10 @@ def requirement(extras: str = "") -> str:
     """This installation as a pinned requirement."""
     from importlib.metadata import version
 
-    name = f"{_DISTRIBUTION}[{extras}]" if extras else _DISTRIBUTION
+    name = f"{DISTRIBUTION}[{extras}]" if extras else DISTRIBUTION
     origin = _origin()
     if not origin:
-        return f"{name}=={version(_DISTRIBUTION)}"
+        return f"{name}=={version(DISTRIBUTION)}"
     if vcs := origin.get("vcs_info"):
         return f"{name} @ {vcs['vcs']}+{origin['url']}@{vcs['commit_id']}"
     return f"{name} @ {origin['url']}"
@@ -48,7 +48,7 @@ def _origin() -> dict[str, Any]:
     from importlib.metadata import distributions
 
     # In a checkout, the build's egg-info comes first, and knows nothing of where it was installed from.
-    for distribution in distributions(name=_DISTRIBUTION):
+    for distribution in distributions(name=DISTRIBUTION):
         if record := distribution.read_text("direct_url.json"):
             return dict(json.loads(record))
     return {}

@@ -5,8 +5,8 @@ import shlex
 from pathlib import Path
 
 from ..core.console import plain
-from ..core.errors import requirement
 from .manifest import platforms_with_manifest
+from .requirements import pinned_requirements, warn_of_local_source
 from .starters import create_file, starter_tools_folder, starters
 
 _TEMPLATES = {
@@ -41,8 +41,8 @@ def init(folder: Path, demo: bool) -> None:
             print(plain(f"Wrote {path}"))
     if ".env" in written and ".gitignore" not in written:
         print("Make sure that your .gitignore lists .env and chatops.db*.")
-    if "requirements.txt" in written and "file://" in requirement():
-        print("requirements.txt points at this machine. Before you deploy, point it at a Git URL or a wheel.")
+    if "requirements.txt" in written:
+        warn_of_local_source()
     change_folder = "" if folder == Path() else f"  cd {shlex.quote(str(folder))}\n"
     platforms = ", ".join(platforms_with_manifest())
     print(plain(_NEXT_STEPS.format(change_folder=change_folder, platforms=platforms)))
@@ -62,5 +62,5 @@ def _starter_files(demo: bool) -> dict[str, bytes]:
     for file in sorted(documents.glob("*.md")):
         files[f"knowledge/{file.name}"] = file.read_bytes()
     files["Procfile"] = b"web: chatops serve\n"
-    files["requirements.txt"] = f"{requirement('postgres,tools')}\n".encode()
+    files["requirements.txt"] = pinned_requirements().encode()
     return files

@@ -32,7 +32,6 @@ async def test_it_writes_a_teams_folder():
     assert Path(".env").read_text() == (ROOT / ".env.example").read_text()
     assert stat.S_IMODE(Path(".env").stat().st_mode) == 0o600
     assert ".env" in Path(".gitignore").read_text().split()
-    assert Path("requirements.txt").read_text().startswith("chatops-say[postgres,tools] @ file://")
 
 
 async def test_demo_adds_the_other_tools_and_nothing_is_overwritten():

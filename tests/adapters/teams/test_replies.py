@@ -1,11 +1,13 @@
 """What Teams shows around an answer, and what it does with a post."""
 
 import random
+import sys
 from io import BytesIO
 
 import pytest
 from PIL import Image
 
+from chatops import MissingExtra
 from chatops.core.answer import File
 from chatops.core.conversation import Card, Choices, Citation, Ending, Feedback, Step
 from chatops.platform.delivery import typing_indicator
@@ -130,3 +132,16 @@ async def test_a_picture_is_fitted_to_what_teams_shows(teams, bot, name, size, n
     sent, heard = await bot.hear("hello")
     await bot.writer.upload(heard.place, File(name, file.getvalue()))
     assert Image.open(BytesIO(teams.replies(sent)[0].files[name])).size == shown_size
+
+
+async def test_without_pillow_a_picture_goes_as_it_is_or_the_extra_is_named(teams, bot, monkeypatch):
+    file = BytesIO()
+    Image.new("RGB", (20, 10), "red").save(file, "PNG")
+    sent, heard = await bot.hear("hello")
+    with monkeypatch.context() as plain_install:
+        plain_install.setitem(sys.modules, "PIL", None)
+        await bot.writer.upload(heard.place, File("a.png", file.getvalue()))
+        with pytest.raises(MissingExtra, match="`tools` extra"):
+            await bot.writer.upload(heard.place, File("b.png", file.getvalue() + bytes(1 << 20)))
+        assert "`tools` extra" in (await bot.adapter.improvements())[-1]
+    assert teams.replies(sent)[0].files == {"a.png": file.getvalue()}
