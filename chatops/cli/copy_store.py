@@ -1,12 +1,10 @@
 """`chatops copy-store`: the move from SQLite to Postgres."""
 
 import asyncio
-import glob
 import sqlite3
 from contextlib import closing
 from pathlib import Path
 
-from filelock import FileLock, Timeout
 from rich.console import Console
 from rich.progress import Progress
 from sqlalchemy import URL
@@ -15,6 +13,7 @@ from ..core.errors import ChatopsError
 from ..core.settings import Settings
 from ..store.connect import is_shared, open_database
 from ..store.database import Database
+from ..store.sqlite_file import SqliteFile
 
 
 async def copy_store(settings: Settings, path: Path) -> None:
@@ -22,7 +21,8 @@ async def copy_store(settings: Settings, path: Path) -> None:
     if not is_shared(target_url):
         raise ChatopsError("Set DATABASE_URL to the Postgres database that the store is to be copied into.")
     await asyncio.to_thread(_check_is_store, path)
-    await asyncio.to_thread(_check_not_served, path)
+    if SqliteFile(str(path)).is_served():
+        raise ChatopsError(f"A bot is serving from {path}. Stop it first, or its next turns stay behind.")
     source_url = URL.create("sqlite", database=str(path)).render_as_string()
     async with open_database(target_url) as target, open_database(source_url) as source:
         counts = await _copy_with_progress_bar(source, target)
@@ -51,15 +51,3 @@ def _check_is_store(path: Path) -> None:
             connection.execute("SELECT 1 FROM turns, alembic_version LIMIT 0")
     except sqlite3.Error as error:
         raise ChatopsError(f"{path} cannot be read as a chatops store: {error}.") from None
-
-
-def _check_not_served(path: Path) -> None:
-    """`chatops serve` holds a lock file beside the database for each of its platforms."""
-    real_file = path.resolve()
-    for lock_path in real_file.parent.glob(f"{glob.escape(real_file.name)}.*.lock"):
-        lock = FileLock(lock_path, mode=0o600)
-        try:
-            lock.acquire(blocking=False)
-        except Timeout:
-            raise ChatopsError(f"A bot is serving from {path}. Stop it first, or its next turns stay behind.") from None
-        lock.release()

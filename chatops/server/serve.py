@@ -18,6 +18,7 @@ from ..platform.bearer import require_bearer
 from ..platform.markdown.parser import parse_inline
 from ..store.connect import is_shared
 from ..store.database import Database
+from ..store.migrate import PREDECESSOR_SECONDS
 from ..turn.serialise import turn_to_json
 from ..turn.turn import Turn
 from .health import health_routes
@@ -30,8 +31,6 @@ _OPEN_FILES = 10_240
 """Each answer in flight holds a connection or two, and the usual limit is 1,024."""
 _DRAIN_SECONDS = 22
 """A Procfile host kills the process 30 s after SIGTERM, and closing takes a few more."""
-_PREDECESSOR_SECONDS = _DRAIN_SECONDS + 10
-"""How long the process before this one may hold the SQLite file."""
 
 
 async def serve(settings: Settings) -> None:
@@ -137,7 +136,7 @@ def _listens_while_draining(bot: Bot) -> bool:
 def _sqlite_lock(database: Database, platform_names: Sequence[str]) -> AbstractAsyncContextManager[None]:
     if database.is_shared:
         return nullcontext()
-    return sole_server(str(database.url.database), platform_names, wait_seconds=_PREDECESSOR_SECONDS)
+    return sole_server(str(database.url.database), platform_names, wait_seconds=PREDECESSOR_SECONDS)
 
 
 def set_on_signal(signalled: asyncio.Event) -> None:

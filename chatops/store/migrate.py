@@ -1,5 +1,9 @@
 """Brings a database to the current schema."""
 
+import asyncio
+import logging
+import time
+from collections.abc import Awaitable, Callable
 from pathlib import Path
 
 from sqlalchemy import Column, Connection, MetaData, String, Table, func, inspect, select
@@ -7,12 +11,32 @@ from sqlalchemy import Column, Connection, MetaData, String, Table, func, inspec
 from ..core.errors import ChatopsError
 from .schema import REVISION, metadata
 
+log = logging.getLogger(__name__)
+PREDECESSOR_SECONDS = 32
+"""How long a process that has got SIGTERM may take to end."""
 _alembic_version = Table("alembic_version", MetaData(), Column("version_num", String(32), primary_key=True))
 _SCHEMA_LOCK = int.from_bytes(b"chatops")
 
 
 def is_migrated(connection: Connection) -> bool:
     return _revision(connection) == REVISION
+
+
+def is_outdated(connection: Connection) -> bool:
+    revision = _revision(connection)
+    return revision is not None and revision < REVISION
+
+
+async def wait_for_older_version(is_serving: Callable[[], Awaitable[bool]]) -> None:
+    """A migration would break a bot that still runs on the old tables, and lose what that is working on."""
+    if not await is_serving():
+        return
+    log.warning("Waiting up to %d s for the older version that serves from this database to end.", PREDECESSOR_SECONDS)
+    deadline = time.monotonic() + PREDECESSOR_SECONDS
+    while await is_serving():
+        if time.monotonic() > deadline:
+            raise ChatopsError("An older version of chatops serves from the database, which was not changed. Stop it.")
+        await asyncio.sleep(0.1)
 
 
 def migrate(connection: Connection) -> None:

@@ -13,7 +13,7 @@ from sqlalchemy.ext.asyncio import AsyncConnection, create_async_engine
 
 from ..core.tasks import Tasks
 from .database import Database, StoreError, T, Work, json_column
-from .migrate import is_migrated, migrate
+from .migrate import is_migrated, is_outdated, migrate, wait_for_older_version
 from .sqlite_dialect import DRIVER_NAME, LOCKS_FIRST
 from .sqlite_file import SqliteFile
 
@@ -54,7 +54,11 @@ class SqliteDatabase(Database):
 
     async def prepare(self) -> None:
         if not await self.read(is_migrated):  # A command that only reads need not wait for the write lock.
+            await wait_for_older_version(self._is_served_by_older_version)
             await self.write(migrate)
+
+    async def _is_served_by_older_version(self) -> bool:
+        return await self.read(is_outdated) and self._file.is_served()
 
     async def read(self, work: Work[T]) -> T:
         if self._file.inode() != self._inode:

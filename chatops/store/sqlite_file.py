@@ -8,6 +8,7 @@ import sqlite3
 from pathlib import Path
 
 import aiosqlite
+from filelock import FileLock, Timeout
 
 from ..core.errors import ChatopsError
 from .database import StoreError
@@ -18,6 +19,7 @@ _FULL_BYTES = 1 << 20
 class SqliteFile:
     def __init__(self, name: str) -> None:
         self.path = Path(os.path.realpath(name))
+        self._named_path = Path(name)
 
     def create(self) -> None:
         """Unless it exists. SQLite would let everybody read it. Its -wal and -shm files get the same mode."""
@@ -37,8 +39,21 @@ class SqliteFile:
 
     def was_deleted(self) -> bool:
         """Whether it is missing, while the log or a lock of a bot that used it is still there."""
-        locks = self.path.parent.glob(f"{glob.escape(self.path.name)}.*.lock")
-        return not self.path.exists() and (Path(f"{self.path}-wal").exists() or any(locks))
+        return not self.path.exists() and (Path(f"{self.path}-wal").exists() or any(self._locks()))
+
+    def is_served(self) -> bool:
+        try:
+            for lock in self._locks():
+                with FileLock(lock, mode=0o600, blocking=False):
+                    pass
+        except Timeout:
+            return True
+        return False
+
+    def _locks(self) -> list[Path]:
+        """`serve` holds one for each of its platforms. Version 0.1 puts them beside a symbolic link to the file."""
+        paths = (self.path, self._named_path)
+        return [lock for path in paths for lock in path.parent.glob(f"{glob.escape(path.name)}.*.lock")]
 
     def check_writable(self) -> None:
         """An open connection keeps its right to write, and the log's old space, but the next one would fail."""

@@ -152,7 +152,7 @@ async def test_a_second_server_is_refused_through_a_symbolic_link(team, monkeypa
     await team.spawn()
     Path("link.db").symlink_to("chatops.db")
     os.environ.update(DATABASE_URL="sqlite:///link.db", PORT="0")
-    monkeypatch.setattr(serve, "_PREDECESSOR_SECONDS", 0.1)
+    monkeypatch.setattr(serve, "PREDECESSOR_SECONDS", 0.1)
     with pytest.raises(ChatopsError, match="Another process serves slack"):
         async with serve.serving(load_settings()):
             pass

@@ -1,11 +1,16 @@
 """A team upgrades, and goes on with what the release left in its database."""
 
+import asyncio
 import base64
 import json
 
 import aiohttp
 import pytest
+from filelock import FileLock
 
+from chatops.core.errors import ChatopsError
+from chatops.store import migrate
+from chatops.store.connect import open_database
 from tests.fakes.desk import TOKEN, Desk, alert
 from tests.fakes.platform import Sent
 from tests.fakes.server import until
@@ -65,6 +70,27 @@ async def approve(team, thread, user):
     await until(lambda: not card.buttons)
     assert f"Approved by {user}" in card.text
     assert "no longer open" in await team.platform.press(card, "Approve", user)
+
+
+async def test_nothing_is_migrated_while_the_release_still_serves(database, outside, monkeypatch, caplog):
+    async def open_and_close():
+        async with open_database(database):
+            pass
+
+    is_sqlite = database.startswith("sqlite")
+    with FileLock("chatops.db.slack.lock"):
+        if not is_sqlite:
+            await sql("UPDATE procrastinate_workers SET last_heartbeat = now()")
+        with monkeypatch.context() as impatient, pytest.raises(ChatopsError, match="older version"):
+            impatient.setattr(migrate, "PREDECESSOR_SECONDS", 0)
+            await open_and_close()
+        opening = asyncio.create_task(open_and_close())
+        await until(lambda: caplog.text.count("Waiting up to") == 2)
+        assert await sql("SELECT * FROM alembic_version") == [("0001",)]
+        if not is_sqlite:
+            await sql("DELETE FROM procrastinate_workers")
+    await opening
+    assert await sql("SELECT * FROM alembic_version") == [(migrate.REVISION,)]
 
 
 async def test_killed_turns_end_and_repeat_no_tool(team, threads):

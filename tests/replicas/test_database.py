@@ -29,6 +29,16 @@ async def test_a_write_takes_place_once_if_its_commit_breaks_off(relay, rows, wh
     assert relay.breaks is None and rows("SELECT n FROM tally") == [(2,)]
 
 
+async def test_a_connection_that_breaks_during_a_scan_is_no_damage(relay, rows):
+    async with open_database(relay.url) as database:
+        relay.breaks = "before"
+        await database.scan()
+        assert relay.breaks is None
+        rows("ALTER TABLE turns DROP COLUMN text")
+        with pytest.raises(ChatopsError, match="text"):
+            await database.scan()
+
+
 async def test_batches_that_want_each_others_rows_both_get_through(url, rows):
     rows("CREATE TABLE tally AS SELECT unnest('{a,b}'::text[]) AS name, 0 AS n")
     add_to_a = sql("UPDATE tally SET n = n + 1 WHERE name = 'a'; SELECT pg_sleep(0.1)")

@@ -18,7 +18,7 @@ from sqlalchemy.ext.asyncio import AsyncConnection
 
 from ...core.errors import ChatopsError
 from ..database import Database, StoreError, T, Work
-from ..migrate import migrate
+from ..migrate import is_outdated, migrate, wait_for_older_version
 from .connections import Connections
 from .schema import install
 
@@ -40,6 +40,7 @@ _ADD_RECEIPT = text("""
 """)
 _DELETE_OLD_RECEIPTS = text("DELETE FROM receipts WHERE at < now() - interval '7 days'")
 _USE_OTHER_TABLES = text("SELECT FROM procrastinate_jobs, procrastinate_events, procrastinate_workers, ledgers LIMIT 0")
+_LIVE_REPLICA = text("SELECT 1 FROM procrastinate_workers WHERE last_heartbeat > now() - interval '12 seconds'")
 _READ_ALL_TURNS = text("SELECT count(text) FROM turns")  # No index holds that column, so every page is read.
 
 
@@ -52,6 +53,7 @@ class PostgresDatabase(Database):
 
     async def prepare(self) -> None:
         try:
+            await wait_for_older_version(self._is_served_by_older_version)
             async with self.transaction() as connection:
                 await connection.exec_driver_sql("SET LOCAL idle_in_transaction_session_timeout = '60s'")
                 await connection.run_sync(migrate)
@@ -59,6 +61,10 @@ class PostgresDatabase(Database):
                 await connection.execute(_DELETE_OLD_RECEIPTS)
         except StoreError as error:
             raise ChatopsError(f"{error} Check DATABASE_URL, and that Postgres is running there.") from None
+
+    async def _is_served_by_older_version(self) -> bool:
+        async with self.transaction() as connection:
+            return await connection.run_sync(is_outdated) and bool(await connection.scalar(_LIVE_REPLICA))
 
     async def read(self, work: Work[T]) -> T:
         """Retries during an outage. A job's read never gives up, since its message has been acknowledged."""
@@ -118,8 +124,12 @@ class PostgresDatabase(Database):
         await self.read(lambda connection: connection.execute(_USE_OTHER_TABLES))
 
     async def scan(self) -> None:
-        async with self.transaction() as connection:  # Not `read`, which would wait out an outage.
-            await connection.execute(_READ_ALL_TURNS)
+        try:
+            async with self.connections.transactions.begin() as connection:  # `read` would wait out an outage
+                await connection.execute(_READ_ALL_TURNS)
+        except DBAPIError as error:
+            if not _is_outage(error):  # which is no damage, and must not be reported until the next scan
+                raise StoreError(error) from None
 
     async def scrub(self) -> None:
         """Does nothing: Postgres vacuums its tables and recycles its log by itself."""
