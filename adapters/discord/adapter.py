@@ -82,12 +82,18 @@ class Discord(PacedAdapter):
         interactions = InteractionHandler(
             self.inbox, self._api, self._directory, self._webhook, has_replicas=has_replicas
         )
-        self._listener = Listener(self.inbox, self._api, self._directory, interactions)
+        listener = self._listener = Listener(self.inbox, self._api, self._directory, self._history, interactions)
         if self._cannot_watch_bots:
             log.error(_NO_CONTENT)
         self._gateway = Gateway(
-            self._api, self._token, self._own_settings, self._listener.handlers(), self._listener.on_unparsed
+            self._api,
+            self._token,
+            self._own_settings,
+            listener.handlers(),
+            listener.on_unparsed,
+            listener.on_new_session,
         )
+        self._tasks.start(listener.bookmark.keep_saving())
         self._tasks.start(self._commands.register_for_dms())
         for guild_id in self._guild_ids:
             self._tasks.start(self._commands.register(guild_id))
@@ -98,7 +104,8 @@ class Discord(PacedAdapter):
             return
         await self._listener.finish()  # while discord.py is still there to acknowledge interactions
         await self._tasks.cancel()
-        await self._listener.finish()  # what has arrived meanwhile
+        await self._listener.close()  # which stores what has arrived meanwhile
+        self._listener = None
 
     async def close(self) -> None:
         await self.stop_listening()

@@ -47,7 +47,7 @@ class _Client(discord.Client):
     The library's own `heartbeat_timeout` is fixed before Discord has said how often the heartbeats come.
     """
 
-    def __init__(self, connector: RedirectingConnector, reads_all: bool) -> None:
+    def __init__(self, connector: RedirectingConnector, reads_all: bool, on_new_session: Callable[[], None]) -> None:
         super().__init__(
             intents=discord.Intents(guilds=True, guild_messages=True, dm_messages=True, message_content=reads_all),
             connector=connector,
@@ -56,6 +56,7 @@ class _Client(discord.Client):
             enable_debug_events=True,  # for `on_socket_raw_receive`
         )
         self._connector = connector
+        self._on_new_session = on_new_session
         self._last_frame = "{}"
         self._in_session = False
         self._heartbeat_interval = math.inf
@@ -88,11 +89,12 @@ class _Client(discord.Client):
                 self._connector.reset_next_websocket()
 
     async def on_connect(self) -> None:
-        self._in_session = True
-        log.info("Connected to Discord's gateway")
+        self._on_new_session()
+        await self.on_resumed()
 
     async def on_resumed(self) -> None:
-        await self.on_connect()
+        self._in_session = True
+        log.info("Connected to Discord's gateway")
 
     async def on_disconnect(self) -> None:
         self._in_session = False
@@ -128,12 +130,14 @@ class Gateway:
         settings: DiscordSettings,
         handlers: Sequence[EventHandler],
         on_unparsed: UnparsedHandler,
+        on_new_session: Callable[[], None],
     ) -> None:
         self._api = api
         self._token = token
         self._settings = settings
         self._handlers = handlers
         self._on_unparsed = on_unparsed
+        self._on_new_session = on_new_session
         self._client: _Client | None = None
         self._why_down = _DOWN
 
@@ -168,7 +172,7 @@ class Gateway:
 
     async def _run_client(self) -> None:
         connector = RedirectingConnector(self._settings.discord_api_url, self._settings.discord_gateway_url)
-        self._client = _Client(connector, self._api.has_message_content)
+        self._client = _Client(connector, self._api.has_message_content, self._on_new_session)
         for handler in self._handlers:
             self._client.event(handler)
         async with self._client:

@@ -67,6 +67,17 @@ class MessageHistory:
                     posts.append(message)
         return posts
 
+    async def unanswered(self, channel_id: str, after_id: int) -> list[Json]:
+        """Others' messages after that one, oldest first. A store that was restored knows of no later answers."""
+        try:
+            messages = await self._fetch(channel_id, snowflake_time(str(after_id)) - 1)
+        except Refused:
+            return []
+        bot_id = self._api.bot_id
+        answered = {cause_of(message) for message in messages if message["author"]["id"] == bot_id}
+        later = [each for each in reversed(messages) if int(each["id"]) > after_id and is_from_others(each, bot_id)]
+        return [message for message in later if message["id"] not in answered]
+
     def _is_content_withheld(self, messages: list[Json]) -> bool:
         bot_id = self._api.bot_id
         not_for_bot = [each for each in messages if is_from_others(each, bot_id) and not mentions(each, bot_id)]

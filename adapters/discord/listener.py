@@ -2,44 +2,64 @@
 
 import asyncio
 import logging
+import time
 from collections.abc import Awaitable, Callable, Collection
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
+from typing import TypeVar
 from weakref import WeakValueDictionary
 
 import discord
 
 from chatops.core.conversation import Incoming
+from chatops.core.errors import ChatopsError
 from chatops.core.tasks import Tasks
 from chatops.platform.contract import Inbox
 from chatops.platform.http import Json
+from chatops.platform.pacing.retries import backoff
+from chatops.platform.pacing.writer import Gone
 
 from .api import DiscordApi
+from .bookmark import Bookmark
 from .directory import DiscordDirectory
 from .gateway import EventHandler
 from .hints import BLANK_REPLY, BLANK_ROLE_MENTION, UNREADABLE_QUOTE, Hints
+from .history import MessageHistory
 from .interactions import InteractionHandler
 from .messages import is_blank, is_from_others, read_message, replies_to_bot, with_role_as_bot
 from .origins import EventOrigins
 from .payloads import message_payload
 from .places import engine_channel
 
+T = TypeVar("T")
+
 log = logging.getLogger(__name__)
+_RETRY_SECONDS = 15 * 60
+_FINISH_SECONDS = 3
 
 
 class Listener:
     def __init__(
-        self, inbox: Inbox, api: DiscordApi, directory: DiscordDirectory, interactions: InteractionHandler
+        self,
+        inbox: Inbox,
+        api: DiscordApi,
+        directory: DiscordDirectory,
+        history: MessageHistory,
+        interactions: InteractionHandler,
     ) -> None:
         self._inbox = inbox
         self._directory = directory
         self._origins = EventOrigins(directory)
+        self._history = history
         self._interactions = interactions
         self._api = api
         self._bot_id = api.bot_id
         self._hints = Hints(api, directory)
         self._channel_locks: WeakValueDictionary[int, asyncio.Lock] = WeakValueDictionary()
         self._in_flight = Tasks()
+        self.bookmark = Bookmark(inbox, self._in_flight)
+        self._missed_after: asyncio.Task[int | None]
 
     def handlers(self) -> list[EventHandler]:
         return [
@@ -57,14 +77,27 @@ class Listener:
         ]
 
     async def finish(self) -> None:
-        """Waits until the events that have arrived are stored."""
-        await self._in_flight.finish()
+        """Waits until the events that have arrived are stored. The next process catches up on those that are not."""
+        with suppress(TimeoutError):
+            async with asyncio.timeout(_FINISH_SECONDS):
+                await self._in_flight.finish()
+                await self.bookmark.save()
+
+    async def close(self) -> None:
+        await self.finish()
+        await self._in_flight.cancel()
+
+    def on_new_session(self) -> None:
+        self._missed_after = self._in_flight.start(_patiently(self.bookmark.load))
+        self._in_flight.start(_log_failure("session", self._catch_up_on_dms()))
 
     async def on_interaction(self, interaction: discord.Interaction) -> None:
         self._in_flight.start(_log_failure("interaction", self._interactions.handle(interaction)))
 
     async def on_message(self, message: discord.Message) -> None:
         if str(message.author.id) != self._bot_id:
+            direct_channel_ids = [] if _guild_id(message) else [message.channel.id]
+            self.bookmark.advance(message.id, *direct_channel_ids)
             self._handle_in_order("message", message.channel.id, partial(self._parsed_message, message, False))
 
     async def on_raw_message_edit(self, event: discord.RawMessageUpdateEvent) -> None:
@@ -83,6 +116,14 @@ class Listener:
 
     async def on_guild_available(self, guild: discord.Guild) -> None:
         self._origins.learn_guild(guild)
+        if not self._origins.serves_guild(guild.id):
+            return
+        channels: list[discord.TextChannel | discord.VoiceChannel | discord.Thread]
+        channels = [*guild.text_channels, *guild.voice_channels, *guild.threads]
+        for channel in channels:
+            if channel.last_message_id:
+                catch_up = partial(self._catch_up, guild.id, channel.id, channel.last_message_id)
+                self._handle_in_order("channel's history", channel.id, catch_up)
 
     async def on_guild_join(self, guild: discord.Guild) -> None:
         self._origins.learn_guild(guild)
@@ -113,9 +154,24 @@ class Listener:
 
         async def after_earlier_events() -> None:
             async with self._channel_locks.setdefault(channel_id, asyncio.Lock()):
-                await handle()
+                await _patiently(handle)
 
         self._in_flight.start(_log_failure(event_name, after_earlier_events()))
+
+    async def _catch_up_on_dms(self) -> None:
+        await self._missed_after
+        for channel_id in self.bookmark.direct_channel_ids:
+            self._handle_in_order("DM's history", channel_id, partial(self._catch_up, None, channel_id))
+
+    async def _catch_up(self, guild_id: int | None, channel_id: int, last_message_id: int | None = None) -> None:
+        """Takes the messages that were sent while the bot had no session."""
+        missed_after = await self._missed_after
+        if not missed_after or (last_message_id and last_message_id <= missed_after):
+            return
+        for payload in await self._history.unanswered(str(channel_id), missed_after):
+            author = discord.Object(payload["author"]["id"])
+            await self._take(payload, guild_id, author, discord.Object(channel_id), is_edit=False)
+            self.bookmark.advance(int(payload["id"]))
 
     async def _parsed_message(self, message: discord.Message, is_edit: bool) -> None:
         await self._take(message_payload(message), _guild_id(message), message.author, message.channel, is_edit)
@@ -188,6 +244,21 @@ def _guild_id(message: discord.Message) -> int | None:
     if isinstance(message.channel, discord.PartialMessageable):
         return message.channel.guild_id
     return message.guild.id if message.guild else None
+
+
+async def _patiently(handle: Callable[[], Awaitable[T]]) -> T:
+    """Discord sends no event twice, so a fault of the database or of Discord's API is waited out."""
+    deadline = time.monotonic() + _RETRY_SECONDS
+    failures = 0
+    while True:
+        try:
+            return await handle()
+        except ChatopsError as error:
+            if isinstance(error, Gone) or time.monotonic() > deadline:
+                raise
+            log.warning("A Discord event waits. %s", error)
+        failures += 1
+        await asyncio.sleep(backoff(failures, longest=2))
 
 
 async def _log_failure(event_name: str, handling: Awaitable[None]) -> None:

@@ -68,7 +68,9 @@ async def test_a_session_that_cannot_be_resumed_starts_anew_at_the_configured_ga
     await bot.hear("before")
     discord.session_id = "another"
     await discord.disconnect()
+    meanwhile = await discord.say("meanwhile")
     await until(lambda: discord.identified == 2)
+    await bot.heard(meanwhile)
     await bot.hear("after")
 
 

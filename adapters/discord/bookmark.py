@@ -1,0 +1,60 @@
+"""How far the bot has heard, kept in the store. Discord sends a new session nothing of what was said before it."""
+
+import asyncio
+from contextlib import suppress
+from datetime import timedelta
+
+import orjson
+from discord.utils import time_snowflake, utcnow
+
+from chatops.core.errors import ChatopsError
+from chatops.core.tasks import Tasks
+from chatops.platform.contract import Inbox
+
+_NAME = "discord:bookmark"
+_OLDEST_REQUEST = timedelta(hours=1)
+"""What was asked for before that may be wrong by now."""
+_MOST_DIRECT_CHANNELS = 50
+_SAVE_SECONDS = 1
+
+
+class Bookmark:
+    def __init__(self, inbox: Inbox, in_flight: Tasks) -> None:
+        """`in_flight` are the events that have arrived and are not stored yet."""
+        self._inbox = inbox
+        self._in_flight = in_flight
+        self.message_id = 0
+        """That of the latest message in any channel. Ids grow with time."""
+        self.direct_channel_ids: list[int] = []
+        """The latest last. Discord does not list a bot's DMs."""
+        self._saved_id = 0
+
+    def advance(self, message_id: int, *direct_channel_ids: int) -> None:
+        self.message_id = max(self.message_id, message_id)
+        others = [each for each in self.direct_channel_ids if each not in direct_channel_ids]
+        self.direct_channel_ids = [*others, *direct_channel_ids][-_MOST_DIRECT_CHANNELS:]
+
+    async def load(self) -> int | None:
+        """The id after which no process may have heard the messages. None if the bot has never listened."""
+        stored = await self._inbox.load_value(_NAME)
+        if not stored:
+            self.advance(time_snowflake(utcnow()))
+            return None
+        message_id, direct_channel_ids = orjson.loads(stored)
+        self.advance(message_id, *direct_channel_ids)
+        return max(int(message_id), time_snowflake(utcnow() - _OLDEST_REQUEST))
+
+    async def save(self) -> None:
+        """Waits until the messages up to it are stored."""
+        message_id = self.message_id
+        if message_id == self._saved_id:
+            return
+        await self._in_flight.finish()
+        with suppress(ChatopsError):  # the next save makes up for it
+            await self._inbox.save_value(_NAME, orjson.dumps([message_id, self.direct_channel_ids]).decode())
+            self._saved_id = message_id
+
+    async def keep_saving(self) -> None:
+        while True:
+            await asyncio.sleep(_SAVE_SECONDS)
+            await self.save()

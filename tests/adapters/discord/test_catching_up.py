@@ -1,0 +1,61 @@
+"""Discord sends a new session nothing of what was said before it."""
+
+import json
+
+import pytest
+
+from chatops.core.errors import ChatopsError
+from tests.fakes.server import until
+from tests.fakes.team import sql
+
+pytestmark = pytest.mark.parametrize("platform_name", ["discord"])
+HOUR_IN_IDS = 3_600_000 << 22
+
+
+async def test_what_is_said_while_the_bot_is_down_is_answered_once(team):
+    discord = team.platform
+    discord.message_content = True
+    team.model.respond = lambda body: "Done."
+    before_its_time = await discord.say("anybody there?", channel="old")
+    await team.start()
+    first = await team.ask("one")
+    await team.ask("psst", channel=None)
+    thread = await discord.start_thread(await team.ask("two", channel="dev"))
+    await team.stop()
+
+    await discord.say("and then?", thread=first)
+    await discord.say("psst again", channel=None)
+    await discord.say("go on", thread=thread, mention=False)
+    new = await discord.say("three", user="bob", channel="new")
+    await discord.say("not for the bot", mention=False)
+    await discord.delete(await discord.say("never mind"))
+    await team.start()
+    await until(lambda: len(team.model.requests) == 7)
+    await team.rest()
+    assert team.said(first) == team.said(thread) == "Done.\nDone." and team.said(new) == "Done."
+    assert len(discord.direct_messages("ann")) == 2 and not team.said(before_its_time)
+    assert len(await sql("SELECT 1 FROM turns")) == 7
+
+
+async def test_neither_an_old_request_nor_one_that_a_lost_store_answered_is_taken(team):
+    discord = team.platform
+    await team.start()
+    answered = await team.ask("restart it")
+    await team.stop()
+    await sql("DELETE FROM turns")
+    await sql(f"UPDATE adapter_values SET value = '{json.dumps([1, []])}'")
+    old = discord.messages[answered.id] | {"id": str(int(answered.id) - HOUR_IN_IDS - 1), "timestamp": None}
+    discord.messages = {old["id"]: old} | discord.messages
+    missed = await discord.say("and now?")
+    await team.start()
+    await until(lambda: team.said(missed))
+    assert await sql("SELECT message FROM turns") == [(missed.id,)]
+
+
+async def test_a_message_waits_for_a_failing_database(start, platform_name, caplog):
+    bot = await start()
+    bot.inbox.failure = ChatopsError("The database failed: disk is full.")
+    sent = await bot.platform.say("hello")
+    await until(lambda: "disk is full" in caplog.text)
+    bot.inbox.failure = None
+    assert (await bot.heard(sent)).text == "hello"
