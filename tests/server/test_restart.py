@@ -12,6 +12,7 @@ from tests.fakes.model import Says
 from tests.fakes.server import until
 from tests.fakes.slack import FakeSlack
 from tests.fakes.team import Team, effects, sql
+from tests.fakes.teams import FakeTeams
 
 TOKEN = "a-long-enough-token"
 TOOLS = """
@@ -20,7 +21,7 @@ def restart() -> str:
     effect(os.getpid())
     return "Restarted."
 """
-SIMULATORS = {"http": FakeSlack, "socket": lambda: FakeSlack(socket=True), "gateway": FakeDiscord}
+SIMULATORS = {"http": FakeSlack, "socket": lambda: FakeSlack(socket=True), "gateway": FakeDiscord, "teams": FakeTeams}
 
 
 @pytest.fixture
@@ -46,7 +47,7 @@ async def waiting(count):
         await asyncio.sleep(0.02)
 
 
-@pytest.mark.parametrize("transport", ["socket", "gateway"])
+@pytest.mark.parametrize("transport", ["socket", "gateway", "teams"])
 async def test_what_comes_during_the_drain_is_answered_once_by_the_next_process(team):
     platform, model = team.platform, team.model
     platform.retry_delays = ()  # so an event that is not taken is lost
