@@ -80,7 +80,7 @@ class Incoming:
     colour: str = ""
     """That of the bar beside its card, as six hex digits. Alerts give their state by it."""
     quoted: "Incoming | None" = None
-    """An existing message that this asks about. The engine reads its name, text and attachments."""
+    """An existing message that this asks about. Its name, text and attachments are kept until it is erased."""
 
 
 Thumb = Literal["up", "down"]

@@ -8,7 +8,7 @@ from ..core.conversation import Incoming
 from ..core.redaction import Redactor
 from ..core.settings import Settings
 from ..core.text import truncate
-from ..store.record import TurnRecord
+from ..store.record import Quote, TurnRecord
 from ..store.rows import storable
 from ..store.turn_store import IntakeReader, TurnStore
 from .admission import LONGEST_MESSAGE, Admission
@@ -89,7 +89,9 @@ async def overheard(message: Incoming, redactor: Redactor) -> TurnRecord:
     def clean(text: str) -> str:
         return redactor.redact(storable(text))
 
-    if message.to == "bot" or message.text.strip():
+    quote = None
+    if message.quoted and (message.to == "bot" or message.text.strip()):
+        quote = Quote(message=message.quoted.id, user=message.quoted.user, own_files=len(message.attachments))
         message = with_quote(message)
     text = truncate(message.text, 2 * LONGEST_MESSAGE)  # still over the limit, so that it is refused
     text = await redactor.redact_async(storable(text))
@@ -111,5 +113,6 @@ async def overheard(message: Incoming, redactor: Redactor) -> TurnRecord:
         command=message.command,
         from_bot=message.from_bot,
         forwards=message.forwards,
+        quote=quote,
         attachments=[asdict(file) | {"name": clean(file.name)} for file in message.attachments] or None,
     )

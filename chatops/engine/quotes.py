@@ -4,10 +4,10 @@ from dataclasses import replace
 
 from ..core.conversation import Incoming
 from ..core.text import excerpt, shorten
+from ..store.quotes import HEADING
 from .admission import LONGEST_MESSAGE, command_in
 
 _DEFAULT_QUESTION = "What is this about, and what should we do?"
-_HEADING = "\n\nAbout this message"
 _LONGEST_QUOTE = 12_000
 
 
@@ -17,7 +17,7 @@ def with_quote(message: Incoming) -> Incoming:
     if not quoted or command_in(message.text):
         return message
     author = f" from {excerpt(quoted.name, 80)}" if quoted.name else ""
-    question = f"{message.text.strip() or _DEFAULT_QUESTION}{_HEADING}{author}:\n"
+    question = f"{message.text.strip() or _DEFAULT_QUESTION}{HEADING}{author}:\n"
     lines = shorten(quoted.text, _LONGEST_QUOTE).splitlines()
     quote = "\n".join(f"> {line}" for line in lines)
     room = max(0, LONGEST_MESSAGE - len(question))
@@ -26,4 +26,4 @@ def with_quote(message: Incoming) -> Incoming:
 
 
 def own_words(text: str) -> str:
-    return text.partition(_HEADING)[0]
+    return text.partition(HEADING)[0]

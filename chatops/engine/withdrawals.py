@@ -32,15 +32,17 @@ class Withdrawals:
             await self._withdraw_followers(record, lifecycle.EDITED)
 
     async def delete(self, channel: str, message_id: str) -> None:
+        deleted = selection.deleted_message(channel, message_id)
         if record := await self._store.of_message(channel, message_id):
-            await self.erase(selection.with_message(channel, message_id), lifecycle.DELETED)
+            await self.erase(deleted, lifecycle.DELETED)
             await self._withdraw_followers(record, lifecycle.DELETED)  # last, so that none can arise after it
+        elif await self._store.erase_quotes(deleted):
+            self._background.start(self._store.scrub())
 
     async def erase(self, which: Selection, reason: str, entry: audit.Entry | None = None) -> int:
         """Returns how many turns there were. Those that had not ended are stopped or withdrawn."""
         count = await self._store.erase(which, partial(lifecycle.erase, reason=reason, now=time.time()), entry)
-        if count:
-            self._background.start(self._store.scrub())
+        self._background.start(self._store.scrub())
         return count
 
     async def _withdraw_followers(self, changed: TurnRecord, reason: str) -> None:

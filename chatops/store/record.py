@@ -39,6 +39,15 @@ class Attached(TypedDict):
     """A sentence on each file that was not read, or only in part."""
 
 
+class Quote(TypedDict):
+    """The message that a turn asks about."""
+
+    message: str
+    user: str
+    own_files: int
+    """How many of the turn's attachments come before those of that message."""
+
+
 class DocumentRef(TypedDict):
     path: str
     paragraphs: str
@@ -174,6 +183,7 @@ class TurnRecord:
     command: bool = False
     from_bot: bool = False
     forwards: bool = False
+    quote: Quote | None = None
     attachments: list[dict[str, Any]] | None = None
     attached: Attached | None = None
     """What was read from the attachments."""

@@ -67,6 +67,9 @@ def follow_change(connection: Connection, before: TurnRecord, after: TurnRecord)
         connection.execute(of_turn)
     elif after.ended and not before.ended and after.turn and after.turn.calls:
         connection.execute(of_turn.where(results.c.is_image))
+    elif before.attached and not after.attached:
+        file_handles = [handle for handle, _ in before.attached.get("handles", ())]
+        connection.execute(of_turn.where(results.c.key.in_(file_handles)))
 
 
 def move(connection: Connection, giver: TurnRecord, taker: TurnRecord) -> None:

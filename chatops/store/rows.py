@@ -13,6 +13,7 @@ from .record import FinishedReply, Outbox, TurnRecord
 ERASED_COLUMNS: dict[str, Any] = {
     "name": "",
     "text": "",
+    "quote": None,
     "attachments": None,
     "attached": None,
     "progress": None,

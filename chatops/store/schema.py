@@ -21,6 +21,7 @@ REVISION = "0002"
 metadata = MetaData()
 _Json = JSON(none_as_null=True)
 _UNDELIVERED = text("outbox IS NOT NULL")
+_QUOTING = text("quote IS NOT NULL")
 
 turns = Table(
     "turns",
@@ -67,12 +68,14 @@ turns = Table(
     Column("notices", _Json),
     Column("prompt_refs", _Json),
     Column("edited", Double),
+    Column("quote", _Json),
     UniqueConstraint("channel", "message", name="turns_once"),
     Index("turns_in_thread", "channel", "thread", "at"),
     Index("turns_in_channel", "channel", "at"),
     Index("turns_by_user", "user", "id"),
     Index("turns_by_end", "ended", "channel", "thread"),
     Index("turns_undelivered", "id", sqlite_where=_UNDELIVERED, postgresql_where=_UNDELIVERED),
+    Index("turns_quoting", "channel", sqlite_where=_QUOTING, postgresql_where=_QUOTING),
     sqlite_autoincrement=True,
 )
 

@@ -8,6 +8,8 @@ from .record import TurnRecord
 from .schema import feedback, turns
 
 _c = turns.c
+_QUOTED_MESSAGE = _c.quote["message"].as_string()
+_QUOTED_USER = _c.quote["user"].as_string()
 
 
 @dataclass(frozen=True)
@@ -15,17 +17,26 @@ class Selection:
     condition: ColumnElement[bool]
     other_thumbs: ColumnElement[bool] = field(default_factory=false)
     """Erasing also takes these thumbs off turns that stay."""
+    quoted_by: ColumnElement[bool] = field(default_factory=false)
+    """Erasing also takes the quote out of these turns."""
 
     def __or__(self, other: "Selection") -> "Selection":
-        return Selection(self.condition | other.condition, self.other_thumbs | other.other_thumbs)
+        return Selection(
+            self.condition | other.condition, self.other_thumbs | other.other_thumbs, self.quoted_by | other.quoted_by
+        )
 
 
 def with_message(channel: str, message: str) -> Selection:
     return Selection((_c.channel == channel) & (_c.message == message))
 
 
+def deleted_message(channel: str, message: str) -> Selection:
+    quoted_by = (_c.channel == channel) & (message == _QUOTED_MESSAGE)
+    return Selection(with_message(channel, message).condition, quoted_by=quoted_by)
+
+
 def by_user(user: str) -> Selection:
-    return Selection(_c.user == user, feedback.c.user == user)
+    return Selection(_c.user == user, feedback.c.user == user, user == _QUOTED_USER)
 
 
 def in_channel(channel: str) -> Selection:
@@ -44,4 +55,6 @@ def conversation_of(forget: TurnRecord) -> Selection:
     theirs = there & (_c.user == forget.user) & (_c.id != forget.id)
     # What was said after it, and has yet to be answered, is the start of the next conversation.
     is_earlier = (_c.id < forget.id) | (_c.at < forget.at)
-    return Selection(theirs & is_earlier, there & (feedback.c.user == forget.user))
+    return Selection(
+        theirs & is_earlier, there & (feedback.c.user == forget.user), there & (forget.user == _QUOTED_USER)
+    )

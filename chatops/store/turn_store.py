@@ -10,7 +10,7 @@ from sqlalchemy import Connection
 from ..core.answer import File
 from ..model.contract import Usage
 from ..turn.calls import WholeResult
-from . import audit, channels, firings, history, notes, results, summaries, topic, turns, usage
+from . import audit, channels, firings, history, notes, quotes, results, summaries, topic, turns, usage
 from .database import Database, Work, patiently
 from .queue import Queue
 from .record import Attached, Summary, TurnRecord, Withheld
@@ -174,7 +174,15 @@ class TurnStore:
 
         count += await self._database.write(work)
         audit.write_to_log(*entries)
+        await self.erase_quotes(which)
         return count
+
+    async def erase_quotes(self, quoted: Selection) -> bool:
+        """False if no turn had one."""
+        turn_ids = await self._database.read(partial(quotes.turn_ids, quoted=quoted))
+        for turn_id in turn_ids:
+            await self.change(turn_id, quotes.without_quote)
+        return bool(turn_ids)
 
     async def count_notes(self, which: Selection) -> int:
         return await self._database.read(lambda connection: notes.count_of_turns(connection, which.condition))

@@ -7,8 +7,10 @@ from pathlib import Path
 
 import pytest
 
+from chatops.adapters.slack.manifest import SHORTCUT_ID
 from tests.fakes.model import Says
 from tests.fakes.server import until
+from tests.fakes.team import sql
 
 
 def stored():
@@ -158,6 +160,28 @@ async def test_memory_follows_edits_and_deletions(team):
     await team.ask("which?", thread=thread)
     assert len(team.model.requests) == 3
     assert [word for word in ("APPLE", "PLUM", "PEAR") if word in team.prompt()] == ["PEAR"]
+
+
+@pytest.mark.parametrize(
+    ("database", "erasure"), [("sqlite", "deletion"), ("postgres", "forget")], indirect=["database"]
+)
+async def test_a_message_that_is_erased_leaves_the_question_about_it(database, team, erasure):
+    slack = team.platform
+    await team.start()
+    files = {"long.log": b"FIG 1\n" * 2100}
+    remark = await slack.say("PLUM", user="bob", mention=False, files=files)
+    question = await slack.shortcut(remark, SHORTCUT_ID)
+    await until(lambda: team.said(question))
+    await team.rest()
+    assert "PLUM" in team.prompt() and "FIG" in team.prompt()
+    if erasure == "deletion":
+        await slack.delete(remark)
+    else:
+        await team.ask("forget", user="bob")
+    await team.ask("and now?", thread=question)
+    rows = str(await sql("SELECT * FROM turns") + await sql("SELECT * FROM results"))
+    assert "What is this about" in team.prompt()
+    assert not [word for word in ("PLUM", "FIG") if word in team.prompt() + rows]
 
 
 async def test_a_mention_added_by_an_edit_is_answered_once(team):

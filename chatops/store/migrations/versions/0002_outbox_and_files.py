@@ -53,10 +53,13 @@ def upgrade() -> None:
         sa.Column("withdrawal", sa.Text()),
         sa.Column("outbox", sa.JSON()),
         sa.Column("recovered_reply", sa.JSON()),
+        sa.Column("quote", sa.JSON()),
     ):
         op.add_column("turns", column)
     undelivered = sa.text("outbox IS NOT NULL")
     op.create_index("turns_undelivered", "turns", ["id"], sqlite_where=undelivered, postgresql_where=undelivered)
+    quoting = sa.text("quote IS NOT NULL")
+    op.create_index("turns_quoting", "turns", ["channel"], sqlite_where=quoting, postgresql_where=quoting)
     op.execute("ALTER TABLE turns RENAME COLUMN attempts TO crashes")
     connection = op.get_bind()
     for row in connection.execute(sa.select(_turns).where(_turns.c.ended.is_(None))).all():
