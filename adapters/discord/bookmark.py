@@ -15,7 +15,7 @@ _NAME = "discord:bookmark"
 _OLDEST_REQUEST = timedelta(hours=1)
 """What was asked for before that may be wrong by now."""
 _MOST_DIRECT_CHANNELS = 50
-_SAVE_SECONDS = 1
+_SECONDS_BETWEEN_SAVES = 0.25
 
 
 class Bookmark:
@@ -27,12 +27,13 @@ class Bookmark:
         """That of the latest message in any channel. Ids grow with time."""
         self.direct_channel_ids: list[int] = []
         """The latest last. Discord does not list a bot's DMs."""
-        self._saved_id = 0
+        self._has_changed = asyncio.Event()
 
     def advance(self, message_id: int, *direct_channel_ids: int) -> None:
         self.message_id = max(self.message_id, message_id)
         others = [each for each in self.direct_channel_ids if each not in direct_channel_ids]
         self.direct_channel_ids = [*others, *direct_channel_ids][-_MOST_DIRECT_CHANNELS:]
+        self._has_changed.set()
 
     async def load(self) -> int | None:
         """The id after which no process may have heard the messages. None if the bot has never listened."""
@@ -45,16 +46,15 @@ class Bookmark:
         return max(int(message_id), time_snowflake(utcnow() - _OLDEST_REQUEST))
 
     async def save(self) -> None:
-        """Waits until the messages up to it are stored."""
+        """It first waits until the events that have arrived are stored."""
         message_id = self.message_id
-        if message_id == self._saved_id:
-            return
         await self._in_flight.finish()
-        with suppress(ChatopsError):  # the next save makes up for it
-            await self._inbox.save_value(_NAME, orjson.dumps([message_id, self.direct_channel_ids]).decode())
-            self._saved_id = message_id
+        if message_id:
+            with suppress(ChatopsError):  # an older one only means that more is read again
+                await self._inbox.save_value(_NAME, orjson.dumps([message_id, self.direct_channel_ids]).decode())
 
     async def keep_saving(self) -> None:
-        while True:
-            await asyncio.sleep(_SAVE_SECONDS)
+        while await self._has_changed.wait():
+            self._has_changed.clear()
             await self.save()
+            await asyncio.sleep(_SECONDS_BETWEEN_SAVES)

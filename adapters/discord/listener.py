@@ -80,7 +80,6 @@ class Listener:
         """Waits until the events that have arrived are stored. The next process catches up on those that are not."""
         with suppress(TimeoutError):
             async with asyncio.timeout(_FINISH_SECONDS):
-                await self._in_flight.finish()
                 await self.bookmark.save()
 
     async def close(self) -> None:
