@@ -59,7 +59,8 @@ async def chat_history(
             await asyncio.sleep(0)
     if thread and inputs.first_stays:
         is_summarised = inputs.summary and thread[0].key in inputs.summary.sources
-        thread[0] = replace(thread[0], stays=True, rounds=() if inputs.left_out or is_summarised else thread[0].rounds)
+        only_question_stays = inputs.left_out or is_summarised
+        thread[0] = replace(thread[0], stays=True, rounds=() if only_question_stays else thread[0].rounds)
     return ChatHistory(_as_background(before) + thread, tuple(sorted(held & seen)), tuple(sorted(held)))
 
 
@@ -79,7 +80,9 @@ async def _as_said(earlier: TurnRecord, platforms: Platforms, redactor: Redactor
         for press in call.presses:
             presser = await platforms.name_of(earlier.platform, press.user)
             text += f"\n({presser} {'approved' if press.approved else 'denied'} {call.name}, {stamp(press.at)}.)"
-    speaker = "" if earlier.direct else earlier.name or await platforms.name_of(earlier.platform, earlier.user)
+    speaker = ""
+    if not earlier.direct:
+        speaker = earlier.name or await platforms.name_of(earlier.platform, earlier.user)
     return said_by(speaker, text)
 
 

@@ -12,7 +12,7 @@ from ..core.conversation import Ending
 from ..model.contract import ContentFiltered, ContextFull, ModelError, Rejected
 from ..say.events import CallEnded, CallsStarting, Rewrite, Summarised, ToolProgress
 from ..say.run import TurnRun
-from ..say.say import Situation
+from ..say.say import RunInputs
 from ..store.record import PromptRefs, TurnRecord
 from ..store.turn_store import TurnStore
 from ..turn.pauses import Background, Time
@@ -125,7 +125,7 @@ class ModelAnswer:
             guards_against_guesses=asker.adapter.interactive and not asker.adapter.caller_is_program,
             built_in_rules=self._built_ins.rules(record, asker, has_documents),
         )
-        situation = Situation(
+        run_inputs = RunInputs(
             slots={**(record.slots or {}), "context": parts.context},
             history=parts.history,
             summary=inputs.summary.text if inputs.summary else "",
@@ -144,7 +144,7 @@ class ModelAnswer:
         is_own = parts.is_own and (turn.prompt_is_own or not turn.pinned)
         turn = replace(turn, pinned=inputs.pinned(), prompt_is_own=is_own)
         turn = turn.with_restrictions(parts.restricted)
-        run = await asker.say.run(turn, situation)
+        run = await asker.say.run(turn, run_inputs)
         earlier_usage, earlier_files = self._recorder.usage, self._recorder.files
 
         def update_recorder() -> None:

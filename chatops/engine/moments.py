@@ -37,7 +37,8 @@ def past_moment(text: str, now: datetime) -> datetime:
         return now - _duration(_as_duration(text))
     # By itself, "Monday" means the coming one, and "11pm" today's.
     readings: list[datetime] = []
-    for days_back in (0,) if _COUNTS_FROM_TODAY.search(text) else (0, 1, 6):
+    offsets_to_try = (0,) if _COUNTS_FROM_TODAY.search(text) else (0, 1, 6)
+    for days_back in offsets_to_try:
         reference = now - timedelta(days=days_back)
         try:
             readings.append(Interpreter("DateTime")(text, now=reference))

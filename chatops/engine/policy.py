@@ -44,15 +44,14 @@ class ChatPolicy:
     async def hidden_tools(self, toolbox: Toolbox) -> Collection[str]:
         role_lists = {tool.roles for tool in toolbox.guarded if tool.roles is not None}
         lacking = {roles for roles in role_lists if not await self.rights.holds(roles)}
-        names = {
-            tool.name
-            for tool in toolbox.guarded
-            if tool.roles in lacking
-            or (tool.approvers is not None and self.only_asker_reads)
-            or (tool.function is None and not self.record.brings_slots)
-        }
+        hidden = set()
+        for tool in toolbox.guarded:
+            lacks_approvers = tool.approvers is not None and self.only_asker_reads
+            lacks_workflow = tool.function is None and not self.record.brings_slots
+            if tool.roles in lacking or lacks_approvers or lacks_workflow:
+                hidden.add(tool.name)
         useless = {name for name, rule in self.built_in_rules.items() if not rule.is_offered}
-        return names | (useless & toolbox.built_in_names)
+        return hidden | (useless & toolbox.built_in_names)
 
     async def decide(self, turn: Turn, ready: ReadyCall) -> Decision:
         tool, call = ready.tool, ready.call
@@ -98,7 +97,8 @@ class ChatPolicy:
         tool = ready.tool
         if approvers is not None:
             return [None, approvers] if tool.confirm else [approvers]
-        if tool.confirm or (turn.wakings and not tool.read_only):  # what was asked for then may be wrong by now
+        acts_after_wait = turn.wakings and not tool.read_only  # what was asked for then may be wrong by now
+        if tool.confirm or acts_after_wait:
             return [None]
         if tool.read_only or not self.guards_against_guesses:
             return []
@@ -108,9 +108,11 @@ class ChatPolicy:
     def _unattended_deciders(self, tool: Tool, approvers: tuple[str, ...] | None) -> list[Decider] | None:
         """Nobody asked, so a hook's or schedule's own approvers stand in for the asker. None if it has none."""
         assert self.rights.trigger
-        stand_ins = self.rights.trigger.approvers
-        needs_stand_in = tool.confirm or not tool.read_only
-        if tool.private or (needs_stand_in and not stand_ins):
+        trigger_approvers = self.rights.trigger.approvers
+        needs_confirmation = tool.confirm or not tool.read_only
+        if tool.private or (needs_confirmation and not trigger_approvers):
             return None
-        deciders: list[Decider] = [stand_ins] if needs_stand_in else []
-        return [*deciders, approvers] if approvers and approvers not in deciders else deciders
+        deciders: list[Decider] = [trigger_approvers] if needs_confirmation else []
+        if approvers and approvers not in deciders:
+            deciders.append(approvers)
+        return deciders

@@ -21,7 +21,7 @@ log = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class ChannelSetup:
-    """All that the profiles which match a channel make of it."""
+    """The combined settings of the profiles that match a channel."""
 
     say: Say
     profiles: Sequence[Profile]
@@ -59,7 +59,8 @@ class Profiles:
         """Where several profiles match, they add up; on a setting, patterns lose to names and names to the id."""
         keys = [key for key in self._settings.channels if matches([key], channel, *aliases)]
         names = {_folded(alias) for alias in aliases}
-        return self._setup(tuple(sorted(keys, key=lambda key: (key == channel, _folded(key) in names))))
+        keys.sort(key=lambda key: (key == channel, _folded(key) in names))
+        return self._setup(tuple(keys))
 
     def all(self) -> list[ChannelSetup]:
         """The default first. Building them is what finds a profile's faults."""

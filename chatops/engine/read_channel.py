@@ -57,7 +57,9 @@ def _lines_that_fit(messages: Sequence[Incoming], context: Context) -> list[str]
     newest_first = list(enumerate(messages))[::-1]
     lines: dict[int, str] = {}
     room = _CHARACTERS
-    for replies, room_to_leave in ((False, _CHARACTERS // 3), (True, 0), (False, 0)):
+    # Top-level messages get two thirds of the room, then replies, then top-level messages again.
+    passes = ((False, _CHARACTERS // 3), (True, 0), (False, 0))
+    for replies, room_to_leave in passes:
         for position, message in newest_first:
             if _is_reply(message) == replies and position not in lines:
                 line = _line(message, context)

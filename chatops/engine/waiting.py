@@ -66,7 +66,8 @@ class WaitRules:
         """Earlier questions that are still being answered count too, so that asking many at once gets past no limit."""
         others = await self.store.unsettled(selection.by_user(self.record.user))
         earlier = [each for each in others if each.kind == "ask" and each.is_active and each.id < self.record.id]
-        return len({each.id for each in (*earlier, *filter(has_wait, others))} - {self.record.id})
+        waiting = [each for each in others if has_wait(each) and each.id != self.record.id]
+        return len({each.id for each in earlier + waiting})
 
 
 def can_wait(record: TurnRecord, asker: Asker) -> bool:

@@ -46,13 +46,12 @@ def about_calls(calls: Sequence[Call]) -> list[str]:
         for call in calls
         if call.state == "running" or call.outcome == "unknown"
     ]
-    refused = list(
-        dict.fromkeys(
-            _not_run(call)
-            for position, call in enumerate(calls)
-            if call.outcome == "refused" or _stayed_invalid(call, calls[position + 1 :])
-        )
-    )
+    not_run = [
+        _not_run(call)
+        for position, call in enumerate(calls)
+        if call.outcome == "refused" or _stayed_invalid(call, calls[position + 1 :])
+    ]
+    refused = list(dict.fromkeys(not_run))
     more = [f"{len(refused) - _MOST_LISTED} more calls were not run."] if len(refused) > _MOST_LISTED else []
     return unknown + refused[:_MOST_LISTED] + more
 

@@ -50,7 +50,7 @@ class SayOptions(TypedDict, total=False):
 
 
 @dataclass(frozen=True)
-class Situation:
+class RunInputs:
     """What a run needs to know beside its turn."""
 
     slots: Mapping[str, Any]
@@ -123,7 +123,7 @@ class Say:
             return
         history, summary = kept.in_view()
         out_of_view = kept.history[: len(kept.history) - len(history)]
-        run = await self.run(turn, Situation(memory, history, summary, out_of_view=out_of_view, results=kept.results))
+        run = await self.run(turn, RunInputs(memory, history, summary, out_of_view=out_of_view, results=kept.results))
         try:
             async with aclosing(run.events()) as events:
                 async for event in events:
@@ -142,31 +142,31 @@ class Say:
         else:
             kept.archive(run.turn)
 
-    async def run(self, turn: Turn, situation: Situation) -> TurnRun:
+    async def run(self, turn: Turn, inputs: RunInputs) -> TurnRun:
         """A run of a turn that the caller keeps, as the bot's engine does. It begins when its events are read."""
         toolbox = await self.toolbox()
-        hidden = {*await situation.policy.hidden_tools(toolbox)}
+        hidden = {*await inputs.policy.hidden_tools(toolbox)}
         is_only_read_result_left = toolbox.by_name.keys() - hidden == {read_result.name} & toolbox.built_in_names
-        if is_only_read_result_left and not situation.has_files:
+        if is_only_read_result_left and not inputs.has_files:
             hidden.add(read_result.name)  # there can be nothing to read
         window = await self.model.window(toolbox.all_tokens)
         offer = Offer(toolbox, hidden, min(self.profile.tool_tokens, int(window * _TOOLS_SHARE_OF_WINDOW)))
-        preamble = await self._preamble(offer, turn, situation)
+        preamble = await self._preamble(offer, turn, inputs)
         calls = CallRunner(
             turn,
             offer,
-            situation.policy,
-            situation.context,
+            inputs.policy,
+            inputs.context,
             self._redactor,
-            results=situation.results,
+            results=inputs.results,
             result_characters=self.profile.result_characters,
             window=window,
             sees_images=self.model.sees_images,
         )
-        filled = await self.fill_template(situation.query or turn.query, situation.slots)
-        question = Exchange(filled, images=tuple(situation.images))
-        opening = Opening(situation.history, situation.summary, question)
-        return TurnRun(self.model, self.profile, opening, preamble, calls, self._redactor, situation.batch_seconds)
+        filled = await self.fill_template(inputs.query or turn.query, inputs.slots)
+        question = Exchange(filled, images=tuple(inputs.images))
+        opening = Opening(inputs.history, inputs.summary, question)
+        return TurnRun(self.model, self.profile, opening, preamble, calls, self._redactor, inputs.batch_seconds)
 
     async def toolbox(self) -> Toolbox:
         tools = await self._catalog.start()
@@ -183,12 +183,12 @@ class Say:
             return value_reply.NewSubject()
         return await in_own_thread(value_reply.read_reply, turn, tool, text, now)
 
-    async def _preamble(self, offer: Offer, turn: Turn, situation: Situation) -> Preamble:
-        earlier = [*situation.out_of_view, *situation.history]
+    async def _preamble(self, offer: Offer, turn: Turn, inputs: RunInputs) -> Preamble:
+        earlier = [*inputs.out_of_view, *inputs.history]
         topic = earlier[0].text if earlier else turn.query
-        if offer.is_partial and situation.topic:
-            topic = await situation.topic() or turn.query
-        return Preamble(offer, topic, earlier, situation.has_documents, situation.briefing, self._redactor)
+        if offer.is_partial and inputs.topic:
+            topic = await inputs.topic() or turn.query
+        return Preamble(offer, topic, earlier, inputs.has_documents, inputs.briefing, self._redactor)
 
     def _asked_length(self) -> int:
         """Unless it is set, most of what the model may write: a report should end before it is cut short."""

@@ -1,4 +1,4 @@
-"""Has the model summarise the messages that no longer fits."""
+"""Has the model summarise the messages that no longer fit."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import aclosing
@@ -24,12 +24,12 @@ _TOKENS_PER_WORD = 2.5
 
 
 async def summarise(
-    model: Model, so_far: str, talk: Sequence[Exchange], *, length: int, budget: int, attempts: list[Attempt]
+    model: Model, so_far: str, exchanges: Sequence[Exchange], *, length: int, budget: int, attempts: list[Attempt]
 ) -> str:
     """A summary of at most `length` tokens, in requests of at most `budget`. Each is added to `attempts`."""
     system = _TASK.format(words=int(length / _TOKENS_PER_WORD))
     room = max(budget - text_tokens(system) - max(length, text_tokens(so_far)), budget // 4)
-    texts = await in_own_thread(lambda: [_as_text(exchange) for exchange in talk])
+    texts = await in_own_thread(lambda: [_as_text(exchange) for exchange in exchanges])
     for messages in _batches(texts, room):
         text = f"The summary so far:\n{so_far}\n\nThe messages:\n{messages}" if so_far else messages
         request = ModelRequest(Transcript((Exchange(text),), system), text, max_tokens=length)

@@ -5,7 +5,7 @@ from collections.abc import AsyncIterator, Iterable
 from contextlib import asynccontextmanager
 
 from aiohttp import web
-from aiohttp.typedefs import Handler, Middleware
+from aiohttp.typedefs import Handler
 
 from ..core.errors import ChatopsError
 from ..store.database import StoreError
@@ -15,10 +15,10 @@ LARGEST_REQUEST = 2 << 20
 
 @asynccontextmanager
 async def listening(
-    routes: Iterable[web.AbstractRouteDef], host: str | None, port: int, setting: str, *middlewares: Middleware
+    routes: Iterable[web.AbstractRouteDef], host: str | None, port: int, setting: str
 ) -> AsyncIterator[str]:
     """Yields the URL. No host means all interfaces. An error names `setting` as the way to change the address."""
-    app = web.Application(client_max_size=LARGEST_REQUEST, middlewares=[*middlewares, _store_failures])
+    app = web.Application(client_max_size=LARGEST_REQUEST, middlewares=[_store_failures])
     app.add_routes(routes)
     runner = web.AppRunner(app, access_log=None, shutdown_timeout=2)
     await runner.setup()

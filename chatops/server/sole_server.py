@@ -1,4 +1,4 @@
-"""Keeps a second server off a SQLite file, where it would take the first one's running turns for crashed ones."""
+"""The lock that allows one server on a SQLite file. A second would take the first's turns for crashed ones."""
 
 import logging
 from collections.abc import AsyncIterator, Iterable

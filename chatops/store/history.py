@@ -72,7 +72,7 @@ Outline = Sequence[Row[int, float, str, bool]]
 
 
 @dataclass
-class History:
+class EarlierTurns:
     """It names the turns, since a long thread is loaded in parts. Each list is oldest first."""
 
     channel: list[int] = field(default_factory=list)
@@ -87,12 +87,12 @@ class History:
     open_requests: list[TurnRecord] = field(default_factory=list)
 
 
-def earlier_turns(connection: Connection, record: TurnRecord, cap: int | None, whole_channel: bool) -> History:
+def earlier_turns(connection: Connection, record: TurnRecord, cap: int | None, whole_channel: bool) -> EarlierTurns:
     """`cap` is the most messages that are wanted, as a reader counts them. None is the whole thread."""
     if cap == 0:
-        return History()
+        return EarlierTurns()
     values = _place(record) | {"turn": record.id, "private_to": record.user if record.private else None}
-    found = History(first_stays=bool(record.thread) or cap is None)
+    found = EarlierTurns(first_stays=bool(record.thread) or cap is None)
     room_before = cap or _MESSAGES_BEFORE
     before: Outline = []
     if not record.starts_thread:

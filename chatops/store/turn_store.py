@@ -252,7 +252,7 @@ class TurnStore:
     async def open_question(self, reply: TurnRecord) -> TurnRecord | None:
         return await self._database.read(partial(turns.open_question, reply=reply))
 
-    async def history(self, record: TurnRecord, cap: int | None, whole_channel: bool) -> history.History:
+    async def history(self, record: TurnRecord, cap: int | None, whole_channel: bool) -> history.EarlierTurns:
         return await self._database.read(
             partial(history.earlier_turns, record=record, cap=cap, whole_channel=whole_channel)
         )

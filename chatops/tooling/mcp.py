@@ -15,7 +15,7 @@ from .arguments import SchemaParameters
 from .auth import ApiAccess, Auth, Certificate, FilePath, http_url
 from .context import Context
 from .identity import Identity
-from .mcp_results import read_result
+from .mcp_results import convert_result
 from .mcp_servers import HttpServer, McpServer, StdioServer
 from .naming import tool_name
 from .options import Options
@@ -161,7 +161,7 @@ class _McpTools(ToolSet):
             await self._reload()
         self._refuse_if_changed(remote)
         result = await self._connection.call(remote.name, arguments, _chatops_context.progress)
-        return await in_own_thread(read_result, result, remote.name)
+        return await in_own_thread(convert_result, result, remote.name)
 
     def _refuse_if_changed(self, remote: "RemoteTool") -> None:
         """A turn keeps the tools that it began with."""

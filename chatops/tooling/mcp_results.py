@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from mcp.types import CallToolResult, ContentBlock
 
 
-def read_result(result: "CallToolResult", tool_name: str) -> str | list[str | File]:
+def convert_result(result: "CallToolResult", tool_name: str) -> str | list[str | File]:
     """Raises for a result that is marked as an error. Blocks, if the result is large."""
     parts = [_text_or_file(block, f"{tool_name}-{number}") for number, block in enumerate(result.content, 1)]
     data = result.structured_content

@@ -31,7 +31,8 @@ def _shorten_middle(name: str, prefix: str) -> str:
     """A digest takes the middle's place, so that names that differ only there stay apart."""
     if len(name) <= _MAX_LENGTH:
         return name
-    head = name[: min(len(prefix) + _KEPT_AFTER_PREFIX, _MAX_HEAD_LENGTH)]
+    head_length = min(len(prefix) + _KEPT_AFTER_PREFIX, _MAX_HEAD_LENGTH)
+    head = name[:head_length]
     middle = f"_{sha256(name.encode()).hexdigest()[:4]}_"
     tail_length = _MAX_LENGTH - len(head) - len(middle)
     return head + middle + name[-tail_length:]

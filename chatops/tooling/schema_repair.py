@@ -1,4 +1,4 @@
-"""Makes valid JSON Schema 2020-12 of older drafts, and of the slips that real servers' schemas have.
+"""Makes valid JSON Schema 2020-12 of older drafts, and of the mistakes that real servers' schemas have.
 
 What cannot be understood is left out, which only loosens a schema.
 """
@@ -33,15 +33,15 @@ def repaired(schema: Any) -> Any:
     """A copy. One that was valid stays equal, apart from `$schema` and patterns for names that `re` cannot read."""
     if not isinstance(schema, dict):
         return schema if isinstance(schema, bool) else {}
-    mended = {keyword: value for keyword, value in _in_latest_draft(schema).items() if _is_well_formed(keyword, value)}
-    if "type" in mended:
-        _mend_type(mended)
-    if "required" in mended:
-        mended["required"] = list(dict.fromkeys(name for name in mended["required"] if isinstance(name, str)))
-    if not all(map(is_portable, mended.get("patternProperties", ()))):
-        del mended["patternProperties"]
-        mended["additionalProperties"] = True
-    return map_subschemas(mended, repaired)
+    fixed = {keyword: value for keyword, value in _in_latest_draft(schema).items() if _is_well_formed(keyword, value)}
+    if "type" in fixed:
+        _repair_type(fixed)
+    if "required" in fixed:
+        fixed["required"] = list(dict.fromkeys(name for name in fixed["required"] if isinstance(name, str)))
+    if not all(map(is_portable, fixed.get("patternProperties", ()))):
+        del fixed["patternProperties"]
+        fixed["additionalProperties"] = True
+    return map_subschemas(fixed, repaired)
 
 
 def map_subschemas(schema: Schema, change: Callable[[Any], Any]) -> Schema:
@@ -82,7 +82,7 @@ def _is_well_formed(keyword: str, value: Any) -> bool:
     return isinstance(value, types) and (bool in types or not isinstance(value, bool))
 
 
-def _mend_type(schema: Schema) -> None:
+def _repair_type(schema: Schema) -> None:
     is_list = isinstance(schema["type"], list)
     declared = schema["type"] if is_list else [schema["type"]]
     names = list(dict.fromkeys("null" if name is None and is_list else str(name).lower() for name in declared))

@@ -8,12 +8,12 @@ _MAX_UNPACKED_BYTES = 8 * 2**20
 _SAMPLE_LENGTH = 8192
 _MAX_SHARE_UNREADABLE = 0.05
 _UNREADABLE = re.compile(r"[\x00-\x06\x0e-\x1a\x1c-\x1f\ufffd]")  # not white space, or what a terminal's output has
-_IS_FOR_THE_EYE = ("image/", "audio/", "video/", "font/", "application/pdf")
+_BINARY_MEDIA_TYPES = ("image/", "audio/", "video/", "font/", "application/pdf")
 
 
 def text_in(content: bytes, media_type: str) -> str | None:
     """The text that the bytes hold, unpacked if they are gzip. None if they are anything else."""
-    if media_type.startswith(_IS_FOR_THE_EYE) or content.startswith(b"%PDF"):
+    if media_type.startswith(_BINARY_MEDIA_TYPES) or content.startswith(b"%PDF"):
         return None
     note = ""
     if content.startswith(b"\x1f\x8b"):
