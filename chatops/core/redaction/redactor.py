@@ -6,10 +6,11 @@ from functools import lru_cache
 from typing import Any
 
 from ..steps import Steps, run_steps, run_steps_async
+from .cues import CueIndex
 from .forms import SECRET_FORMS
 from .known import forms_of, remembered
 from .matching import MARK
-from .stream import PIECE_LENGTH, CueIndex, RedactingStream
+from .stream import PIECE_LENGTH, RedactingStream
 
 _SHORTEST = 3
 _SHORTEST_CURSOR = 8

@@ -1,43 +1,13 @@
 """Finds secrets in a text that arrives in chunks, and holds back what may yet turn out to be one."""
 
-import re
-from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable
 
-from .matching import LOOK_BEHIND, MARK, WORD_START, SecretForm, Span, compiled
+from .cues import CUE_LENGTH, CueIndex
+from .matching import LOOK_BEHIND, MARK, Span, compiled
 
 PIECE_LENGTH = 8192
 """The most that is scanned at once, since a call into `re` holds the GIL."""
-_CUE_LENGTH = 5
 _LONG_HOLD = 256
-
-
-class CueIndex:
-    """A cue is the first characters of a form's prefix. One search for all cues finds the places worth checking."""
-
-    def __init__(self, forms: Iterable[SecretForm]) -> None:
-        self.forms_by_cue: dict[str, list[SecretForm]] = {}
-        self.pattern = re.compile(self._add_branches("", list(forms)))
-        """Also matches at the text's end, where that may be the first characters of a secret."""
-
-    def _add_branches(self, start: str, forms: Sequence[SecretForm]) -> str:
-        """The pattern for the rest of the cues that begin with `start`, as a trie."""
-        if len(start) == _CUE_LENGTH or any(form.prefix == start for form in forms):
-            self.forms_by_cue[start] = list(forms)
-            return ""
-        forms_by_next = defaultdict(list)
-        for form in forms:
-            forms_by_next[form.prefix[len(start)]].append(form)
-        branches = [
-            re.escape(character) + self._add_branches(start + character, forms_by_next[character])
-            for character in sorted(forms_by_next)
-        ]
-        secret_prefixes = [form for form in forms if start and not form.prefix_is_public]
-        if not all(form.starts_word for form in secret_prefixes):
-            branches.append(r"\Z")
-        elif secret_prefixes:
-            branches.append(rf"\Z(?<={WORD_START}.{{{len(start)}}})")
-        return f"(?:{'|'.join(branches)})"
 
 
 class RedactingStream:
@@ -107,24 +77,20 @@ class RedactingStream:
         if self._unended:
             for tail, end in list(self._unended.items()):
                 self._secret_spans.append((end - 1, self._follow(tail, end)))
-        index = self._current_index()
         text = self._text
-        position = self._checked_to
         hold_from = len(text)
-        checked_to = hold_from - _CUE_LENGTH + 1  # the last characters may begin a cue
-        if checked_to < position:
-            checked_to = position
+        checked_to = hold_from - CUE_LENGTH + 1  # the last characters may begin a cue
+        if checked_to < self._checked_to:
+            checked_to = self._checked_to
         open_spans = self._secret_spans
-        while cue := index.pattern.search(text, position):
-            position = cue.start()
+        for position, forms in self._current_index().places(text, self._checked_to):
             if position >= hold_from:
                 break
-            forms = index.forms_by_cue.get(cue[0])
             if forms is None and not final:  # the text ends within a cue
                 hold_from = position
                 break
-            open_spans = _ending_after(open_spans, position)
-            within_secret = any(start < position for start, _ in open_spans)
+            open_spans = _ending_after(open_spans, position) if open_spans else []
+            within_secret = bool(open_spans) and any(start < position for start, _ in open_spans)
             for form in forms or ():
                 if within_secret and form.extent:
                     continue  # inside a secret, only a known one that overlaps it is looked for
@@ -139,7 +105,6 @@ class RedactingStream:
                 if span not in open_spans:
                     open_spans.append(span)
                     self._secret_spans.append(span)
-            position += 1
         self._checked_to = checked_to if checked_to < hold_from else hold_from
         return hold_from
 
