@@ -6,8 +6,9 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
+from .cues import lines_with_cues
 from .lines import Lines, family_of, opening_of, pattern_of
-from .signs import CODED, CUES, Sign, ends_failed_step, is_success, sign_of
+from .signs import Sign, ends_failed_step, is_success, sign_of
 
 STEP_START = "##[group]Run "
 _HEADING_END = "##[endgroup]"
@@ -43,7 +44,7 @@ def find_trouble(lines: Lines) -> tuple[list[Finding], list[FailedStep]]:
     by_pattern: dict[str, Finding] = {}
     harmless: set[str] = set()
     step_ends: dict[int | None, int] = {}
-    for position in lines.with_cues(CUES, CODED):
+    for position, cues in lines_with_cues(lines.pieces):
         if position in scripts:
             continue
         message = lines.message(position)
@@ -54,7 +55,7 @@ def find_trouble(lines: Lines) -> tuple[list[Finding], list[FailedStep]]:
             continue
         finding = by_pattern.get(pattern)
         if not finding:
-            sign = sign_of(message)
+            sign = sign_of(message, cues)
             if not sign:
                 if not _MAY_BE_A_COUNT.search(pattern):
                     harmless.add(pattern)

@@ -1,40 +1,44 @@
 """A log as lines: their times, and which of them say the same."""
 
 import re
-from bisect import bisect_right
 from collections.abc import Iterable, Iterator
-from itertools import accumulate
 
 _LONGEST_PIECE = 600
 _TERMINAL_CODE = re.compile(r"\x1b(?:\[[0-?]{0,40}[ -/]?[@-~]|\][^\x07\x1b\n]{0,500}(?:\x07|\x1b\\)|\(?[@-~]?)")
-_ESCAPED_COLOUR_CODE = re.compile(r"(?:\^\[|\\u001[bB]|\\x1[bB]|[#\\]033)\[[\d;]{0,40}[mK]")
+_ESCAPED_COLOUR_CODES = [
+    re.compile(escape + r"\[[\d;]{0,40}[mK]") for escape in (r"\^\[", r"\\(?:u001[bB]|x1[bB]|033)", "#033")
+]
 """As CI runners, JSON and syslog write it."""
 _CLOCK = r"\d\d:\d\d:\d\d"
 _DATE = r"\d{4}[-/]\d\d[-/]\d\d[T ]|[A-Z][a-z]{2} [ \d]?\d |\d\d/[A-Z][a-z]{2}/\d{4}:"
 _TIME = re.compile(rf"(?:{_DATE})?{_CLOCK}|(?<=\":) ?1\d{{9}}(?:\d{{3}})?\b")
 _TIME_AND_FRACTION = re.compile(rf"(?:{_TIME.pattern})(?:[.,]\d+)?")
 _LEADING_TIME = re.compile(
-    r"(?:[^\t]{1,100}\t[^\t]{1,100}\t\ufeff?(?=\d{4}-))?"  # `gh run view --log` names the job and the step first
+    r"(?:[^\t]{1,100}+\t[^\t]{1,100}+\t\ufeff?(?=\d{4}-))?"  # `gh run view --log` names the job and the step first
     rf"(\[)?(?:{_DATE})?({_CLOCK})(?:[.,]\d{{1,9}})?(?:Z|[+-]\d\d:?\d\d)?(?(1)\])(?: |$)"
 )
 _TELLING_NUMBER = (
-    r"(?:[sS]tatus|STATUS|[cC]ode|[eE]xit|signal|errno|level)\W{0,3}\d{1,5}\b|HTTP/[\d.]{1,3}\"? \d{3}"
+    r"[a-zA-Z]*?(?:[sS]tatus|STATUS|[cC]ode|[eE]xit|signal|errno|level)\W{0,3}\d{1,5}\b|HTTP/[\d.]{1,3}\"? \d{3}"
     r"|\b[A-Z]{1,4}\d{3,5}(?=[\]:])|^[IWEF](?=\d{4} )|\b0(?= (?:fail|err)|/)|(?<= )50[0234](?= )"
 )
 _NUMBER_OR_ID = re.compile(
-    rf"({_TELLING_NUMBER})|\b[\da-f]{{8}}(?:-[\da-f]{{4,12}}){{4}}|(?<![a-zA-Z])[a-zA-Z]*+\d[a-zA-Z\d]*+"
+    r"(?<![a-zA-Z])(?=\d|[a-zA-Z]++\W{0,3}+\d)"  # this rules out most places at once
+    rf"(?:({_TELLING_NUMBER})|\b[\da-f]{{8}}(?:-[\da-f]{{4,12}}){{4}}|[a-zA-Z]*+\d[a-zA-Z\d]*+)"
 )
 _TOKEN_WITH_DIGIT = re.compile(r"(?<![^\s\"',=])[^\s\"',=\d]*+\d[^\s\"',=]*+")
 _QUOTED_OR_PATH = re.compile(r"""(?<![:=\w])(?:"[^"]*"(?!:)|'[^']*'|`[^`]*`)|(?<!\S)[^\s/"]*+/[^\s"]*+|(?<==)[^\s"]+""")
 
 _COMPOUND_NAME = re.compile(r"(?<!\w)[^\W_]++_\w++")
 _OPENING_WORDS = 3
+_DIGITS_TO_ZERO = bytes.maketrans(b"123456789", b"000000000")
 
 
 def without_colours(text: str) -> str:
     """It has as many lines as before."""
-    text = _ESCAPED_COLOUR_CODE.sub("", _TERMINAL_CODE.sub("", text))
-    return text.replace("\r\n", "\n").replace("\r", " ").removeprefix("\ufeff")
+    text = text.removeprefix("\ufeff")
+    for code in (_TERMINAL_CODE, *_ESCAPED_COLOUR_CODES):
+        text = code.sub("", text)
+    return text.replace("\r\n", "\n").replace("\r", " ") if "\r" in text else text
 
 
 def without_times(line: str) -> str:
@@ -49,6 +53,13 @@ def pattern_of(line: str) -> str:
 def shape_of(line: str) -> str:
     """Coarser than the pattern: without any word, name or path that has a digit in it."""
     return " ".join(_TOKEN_WITH_DIGIT.sub("#", line).split())
+
+
+def shapes_of(lines: Iterable[str]) -> list[str]:
+    """Most lines differ only in their digits, and those are worked out once."""
+    zeroed = "\n".join(lines).encode(errors="replace").translate(_DIGITS_TO_ZERO).split(b"\n")
+    shapes = {line: shape_of(line.decode()) for line in set(zeroed)}
+    return [shapes[line] for line in zeroed]
 
 
 def family_of(line: str) -> str:
@@ -68,61 +79,48 @@ class Lines:
         self.pieces: list[str] = []
         self.numbers: list[int] = []
         """The line that each piece is of, from 1."""
+        self._continuing: set[int] = set()
         for number, line in enumerate(text.removesuffix("\n").split("\n"), 1):
-            for piece in _cut(line) if len(line) > _LONGEST_PIECE else (line,):
-                self.pieces.append(piece)
+            if len(line) <= _LONGEST_PIECE:
+                self.pieces.append(line)
                 self.numbers.append(number)
+            else:
+                pieces = list(_cut(line))
+                self._continuing.update(range(len(self) + 1, len(self) + len(pieces)))
+                self.pieces += pieces
+                self.numbers += [number] * len(pieces)
         self._messages: dict[int, str] = {}
+        self._clocks: dict[int, str] = {}
 
     def __len__(self) -> int:
         return len(self.pieces)
 
     def continues(self, position: int) -> bool:
         """Whether it is a further piece of the line before it."""
-        return 0 < position < len(self.numbers) and self.numbers[position - 1] == self.numbers[position]
+        return position in self._continuing
 
     def message(self, position: int) -> str:
         """Without its leading time."""
         if position not in self._messages:
-            piece = self.pieces[position]
-            time = None if self.continues(position) else _LEADING_TIME.match(piece)
-            self._messages[position] = piece[time.end() :] if time else piece
+            self._split(position)
         return self._messages[position]
 
     def leading_clock(self, position: int) -> str:
         """Such as "14:02:11", if the line begins with a time."""
-        time = None if self.continues(position) else _LEADING_TIME.match(self.pieces[position])
-        return time[2] if time else ""
+        if position not in self._clocks:
+            self._split(position)
+        return self._clocks[position]
 
     def time(self, position: int) -> str:
         """The first that the line names, as it is written there."""
         time = _TIME.search(self.pieces[position])
         return time[0].strip() if time else ""
 
-    def with_cues(self, words: Iterable[str], patterns: Iterable[re.Pattern[str]]) -> list[int]:
-        """The positions that have one of these lower-case words in any case, or a match of one of the patterns."""
-        lowered = [piece.lower() for piece in self.pieces]
-        found = set(_positions_of_words(lowered, words))
-        ends = _ends(self.pieces)
-        text = "\n".join(self.pieces)
-        for pattern in patterns:
-            found.update(bisect_right(ends, match.start()) for match in pattern.finditer(text))
-        return sorted(found)
-
-
-def _positions_of_words(pieces: list[str], words: Iterable[str]) -> Iterator[int]:
-    text = "\n".join(pieces)
-    ends = _ends(pieces)
-    for word in words:
-        offset = text.find(word)
-        while offset >= 0:
-            position = bisect_right(ends, offset)
-            yield position
-            offset = text.find(word, ends[position])
-
-
-def _ends(pieces: list[str]) -> list[int]:
-    return list(accumulate(len(piece) + 1 for piece in pieces))
+    def _split(self, position: int) -> None:
+        piece = self.pieces[position]
+        time = None if position in self._continuing else _LEADING_TIME.match(piece)
+        self._messages[position] = piece[time.end() :] if time else piece
+        self._clocks[position] = time[2] if time else ""
 
 
 def _cut(line: str) -> Iterator[str]:

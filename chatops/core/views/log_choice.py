@@ -7,7 +7,7 @@ from heapq import nlargest
 from itertools import chain, zip_longest
 
 from .findings import STEP_START, FailedStep, Finding
-from .lines import Lines, pattern_of, shape_of, without_times
+from .lines import Lines, pattern_of, shapes_of, without_times
 from .signs import Sign, has_level, is_library_frame, is_success
 from .surroundings import is_blank, neighbours, subjects, walk
 
@@ -95,7 +95,8 @@ def _variants(lines: Lines, finding: Finding) -> Iterator[tuple[int, float]]:
         return
     first_of_each: dict[str, int] = {}
     for position in (finding.shown_at, *finding.positions):
-        first_of_each.setdefault(without_times(lines.message(position)), position)
+        variant = without_times(lines.message(position)) if len(finding.positions) > 1 else ""
+        first_of_each.setdefault(variant, position)
         if len(first_of_each) > _MOST_VARIANTS:
             break
     else:
@@ -125,7 +126,7 @@ def _ends(lines: Lines, has_failed_step: bool) -> Iterator[tuple[int, float]]:
 
 def _rare_lines(lines: Lines) -> Iterator[int]:
     """In a log that mostly repeats itself: one line of each shape, the rarest and then the latest first."""
-    shapes = [shape_of(piece) for piece in lines.pieces]
+    shapes = shapes_of(lines.pieces)
     counts = Counter(shapes)
     if len(counts) <= len(lines) / 2:
         first = {shape: position for position, shape in reversed(list(enumerate(shapes)))}

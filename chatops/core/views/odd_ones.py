@@ -10,8 +10,9 @@ from statistics import median
 from typing import Any
 
 from ..text import truncate
+from .cues import cues_in
 from .lines import shape_of
-from .signs import Sign, has_cue, sign_of
+from .signs import Sign, sign_of
 
 Path = tuple[str, ...]
 """Of a field within an item."""
@@ -164,7 +165,10 @@ def _trouble(value: Any) -> float:
     if not isinstance(value, str):
         return 0
     text = value[:_LONGEST_VALUE_READ]
-    sign = Sign.ERROR if _BAD_STATE.fullmatch(text) else sign_of(text) if has_cue(text) else Sign.NONE
+    if _BAD_STATE.fullmatch(text):
+        return _TROUBLE
+    cues = cues_in(text)
+    sign = sign_of(text, cues) if cues else Sign.NONE
     return _TROUBLE * sign / Sign.ERROR if sign >= Sign.HINT else 0
 
 

@@ -1,0 +1,91 @@
+"""Finds the few lines of a log that may report trouble, and the places in them that are worth a closer look."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from string import ascii_letters, digits
+
+from ahocorasick_rs import BytesAhoCorasick, Implementation
+
+_ASSIGNMENTS = (
+    "=",
+    '="',
+    "='",
+    " = ",
+    ":",
+    ": ",
+    ': "',
+    ": '",
+    '":',
+    '": ',
+    '" : ',
+    '":"',
+    '": "',
+    '" : "',
+    "': ",
+    "': '",
+)
+CUES = (
+    *("err", "fail", "fatal", "panic", "exception", "assert", "traceback", "warn", "wrn", "crit", "emerg", "severe"),
+    *("exit", "kill", "abort", "fault", "crash", "backoff", "back-off", "timeout", "timed out", "deadlock", "cancel"),
+    *("denied", "refused", "forbidden", "unauthori", "unable", "invalid", "missing", "expected", "undefined"),
+    *("unresolved", "unhealthy", "unavailable", "unreachable", "unhandled", "uncaught", "evict", "exceed", "mismatch"),
+    *("not ", "notready", "can't", "could n", "couldn", "does n", "doesn", "did n", "didn", "do n", "don't"),
+    *("no such", "no space", "no match", "conflict", "problem", "offense", "vulnerab", "would ", "caused by"),
+    *("segmentation", "core dumped", "out of memory", "oom kill", "oom-kill", "stack overflow", "data race"),
+    *("sigsegv", "sigabrt", "sigbus", "sigill", "sanitizer", "non-zero", "returned code", "returned status"),
+    *("econn", "enoent", "eacces", "eperm", "etimedout", "eaddrinuse", "enotfound", "epipe", "elifecycle"),
+    *("reset by", "broken", "expired", "too many", "reject", "what went wrong", "cmake error", "probe failed"),
+    *("***", "diff ", "--> ", " › ", "rspec ./", '" 5', " 500", " 502", " 503", " 504", " 0/"),
+    *("✕", "✗", "✘", "✖", "×", "●", "❌", "⨯"),
+    *(f"{name}{sign}5" for name in ("status", "code") for sign in _ASSIGNMENTS),
+    *(f'"level":{space}{level}' for space in ("", " ") for level in ("4", "5", "6", '"alert', '"e"', '"f"', '"w"')),
+)
+"""In lower case. A report of trouble has one of these in its first word, unless its pattern says otherwise."""
+
+_CUE_SEARCH = BytesAhoCorasick([cue.encode() for cue in CUES], implementation=Implementation.DFA)
+_CODED = (
+    re.compile(rb"E(?<!\SE)(?:\d{4} | {2}|: )"),
+    re.compile(rb"F(?<!\SF)\d{4} "),
+    re.compile(rb"\.\w{1,5}:\d+:(?:\d+:)? "),
+)
+"""What has no word as a cue: klog's levels, pytest's explanations, and a place in the code."""
+_LINES_AT_ONCE = 500
+_WORD_CHARACTERS = f"{ascii_letters}{digits}_"
+
+
+def lines_with_cues(lines: Sequence[str]) -> Iterator[tuple[int, list[str]]]:
+    """The positions of the lines that may report trouble, in order, and the cues of each."""
+    for first in range(0, len(lines), _LINES_AT_ONCE):
+        text = "\n".join(lines[first : first + _LINES_AT_ONCE]).encode(errors="replace")
+        cues: dict[int, list[str]] = defaultdict(list)
+        position, counted_to = first, 0
+        for offset, cue in _find_cues(text):
+            position += text.count(b"\n", counted_to, offset)
+            counted_to = offset
+            cues[position].append(cue)
+        yield from cues.items()
+
+
+def _find_cues(text: bytes) -> list[tuple[int, str]]:
+    """With their offsets. What is coded has an empty cue."""
+    matches = _CUE_SEARCH.find_matches_as_indexes(text.lower(), overlapping=True)
+    found = [(offset, CUES[cue]) for cue, offset, _ in matches]
+    found += [(match.start(), "") for pattern in _CODED for match in pattern.finditer(text)]
+    return sorted(found)
+
+
+def cues_in(line: str) -> list[str]:
+    lowered = line.lower()
+    return [cue for cue in CUES if cue in lowered]
+
+
+def places_of(cues: Iterable[str], line: str) -> Iterator[int]:
+    """Where each cue begins in the line, and where its word does."""
+    lowered = line.replace("İ", "i").lower()  # the one letter whose lower case is longer
+    for cue in filter(None, set(cues)):
+        offset = lowered.find(cue)
+        while offset >= 0:
+            yield offset
+            yield len(line[:offset].rstrip(_WORD_CHARACTERS))
+            offset = lowered.find(cue, offset + 1)
