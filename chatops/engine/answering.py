@@ -110,7 +110,7 @@ class Answering:
         asker = await self._askers.identify(record)
         self._asker = asker
         if asker and asker.in_channel:
-            await self._store.confirm_channel(record.channel)
+            self._store.confirm_channel(record.channel)
         if not asker:
             self.result = "refused"
         elif refusal := await self._commands.refusal(record, asker):

@@ -1,6 +1,8 @@
 """The conversations that a platform has confirmed to be channels. Any other may be a group DM."""
 
 from collections.abc import Collection
+from functools import cache
+from typing import Any
 
 from sqlalchemy import Connection, select
 
@@ -11,8 +13,7 @@ _c = channels.c
 
 
 def confirm(connection: Connection, channel: str) -> None:
-    insert = upsert(connection.dialect.name, channels).values(channel=channel, confirmed=True)
-    connection.execute(insert.on_conflict_do_update(index_elements=[_c.channel], set_={"confirmed": True}))
+    connection.execute(_confirm(connection.dialect.name), {"channel": channel, "confirmed": True})
 
 
 def confirmed_among(connection: Connection, some: Collection[str]) -> set[str]:
@@ -26,3 +27,8 @@ def unconfirmed(connection: Connection) -> list[str]:
 
 def drop_unconfirmed(connection: Connection, channel: str) -> None:
     connection.execute(channels.delete().where(_c.channel == channel, ~_c.confirmed))
+
+
+@cache
+def _confirm(dialect: str) -> Any:
+    return upsert(dialect, channels).on_conflict_do_update(index_elements=[_c.channel], set_={"confirmed": True})

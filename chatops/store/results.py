@@ -21,6 +21,8 @@ _PARTS = (
     .order_by(results.c.id)
 )
 _CONTENT = select(results.c.content).where(results.c.id == bindparam("part"))
+_DELETE = results.delete().where(results.c.turn == bindparam("turn"))
+_DELETE_IMAGES = _DELETE.where(results.c.is_image)
 
 
 def new_handles(connection: Connection, record: TurnRecord, count: int) -> list[str]:
@@ -62,14 +64,13 @@ def get(connection: Connection, turn_id: int, key: str) -> WholeResult:
 
 def follow_change(connection: Connection, before: TurnRecord, after: TurnRecord) -> None:
     """Deletes what the changed turn no longer needs. Images are shown only while their turn is under way."""
-    of_turn = results.delete().where(results.c.turn == after.id)
     if after.state == "closed" and before.state != "closed":
-        connection.execute(of_turn)
+        connection.execute(_DELETE, {"turn": after.id})
     elif after.ended and not before.ended and after.turn and after.turn.calls:
-        connection.execute(of_turn.where(results.c.is_image))
+        connection.execute(_DELETE_IMAGES, {"turn": after.id})
     elif before.attached and not after.attached:
         file_handles = [handle for handle, _ in before.attached.get("handles", ())]
-        connection.execute(of_turn.where(results.c.key.in_(file_handles)))
+        connection.execute(_DELETE.where(results.c.key.in_(file_handles)), {"turn": after.id})
 
 
 def move(connection: Connection, giver: TurnRecord, taker: TurnRecord) -> None:

@@ -1,7 +1,7 @@
 """SQLAlchemy's aiosqlite dialect, with a cheaper cursor.
 
-A trip to aiosqlite's thread costs more CPU than most statements. The stock cursor makes one to open and one to close,
-and the stock dialect one to roll back after a read.
+A trip to aiosqlite's thread costs more CPU than most statements. The stock cursor makes one to open, one to fetch and
+one to close, and the stock dialect one to roll back after a read.
 """
 
 from collections import deque
@@ -9,6 +9,7 @@ from collections.abc import Awaitable, Sequence
 from typing import Any
 
 import aiosqlite
+from cachetools import LRUCache
 from sqlalchemy.dialects import registry
 from sqlalchemy.dialects.sqlite.aiosqlite import dialect as stock_dialect
 
@@ -17,6 +18,8 @@ LOCKS_FIRST = "locks_first"
 """While this key of `Connection.info` is true, a transaction's first statement takes the write lock, even a read."""
 _CHANGES = ("INSERT", "UPDATE", "DELETE")
 """Before these, sqlite3 begins a transaction by itself, in the same trip."""
+_descriptions: LRUCache[str, Any] = LRUCache(500)
+"""The columns of each query that has run, since `execute_fetchall` does not tell them."""
 
 
 class _BufferedCursor:
@@ -33,7 +36,14 @@ class _BufferedCursor:
     def execute(self, sql: str, parameters: Sequence[Any] = ()) -> None:
         if self._locks_first and not sql.startswith(_CHANGES) and not _is_in_transaction(self._connection):
             self._connection.run_async(lambda driver: self._buffer(driver.execute("BEGIN IMMEDIATE")))
+        if description := _descriptions.get(sql):
+            self._rows = deque(self._connection.run_async(lambda driver: driver.execute_fetchall(sql, parameters)))
+            self.description = description
+            self.rowcount = len(self._rows)
+            return
         self._connection.run_async(lambda driver: self._buffer(driver.execute(sql, parameters)))
+        if self.description:
+            _descriptions[sql] = self.description
 
     def executemany(self, sql: str, parameters: Sequence[Any]) -> None:
         self._connection.run_async(lambda driver: self._buffer(driver.executemany(sql, parameters)))

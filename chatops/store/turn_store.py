@@ -76,6 +76,7 @@ class TurnStore:
         self._due: LRUCache[int, TurnRecord] = LRUCache(2000)
         """What this process last wrote of each due record. It saves a read, and the version tells if it is stale."""
         self._confirmed_channels: set[str] = set()
+        self._channels_to_confirm: set[str] = set()
         self.on_end: list[Callable[[TurnRecord], None]] = []
         """Told of each turn that a change in this process ends, in whichever way."""
 
@@ -214,10 +215,10 @@ class TurnStore:
         """Of the speakers of messages whose events had none, by the turns' ids."""
         await self._database.write_patiently(partial(turns.add_names, names=names))
 
-    async def confirm_channel(self, channel: str) -> None:
+    def confirm_channel(self, channel: str) -> None:
+        """It is stored with the next change of a turn. If that fails, the channel's next turn confirms it again."""
         if channel not in self._confirmed_channels:
-            await self._database.write_patiently(partial(channels.confirm, channel=channel))
-            self._confirmed_channels.add(channel)
+            self._channels_to_confirm.add(channel)
 
     async def audit(self, *entries: audit.Entry) -> None:
         """For what changes no turn."""
@@ -322,12 +323,17 @@ class TurnStore:
 
     async def _commit(self, work: Work[list[Change]]) -> list[Change]:
         changes: list[Change] = []
+        new_channels = self._channels_to_confirm
+        self._channels_to_confirm = set()
 
         def work_and_pick_job(connection: Connection) -> TurnRecord | None:
+            for channel in sorted(new_channels):
+                channels.confirm(connection, channel)
             changes[:] = work(connection)
             return next((change.after for change in changes if change.needs_job), None)
 
         await self._submit(work_and_pick_job)
+        self._confirmed_channels |= new_channels
         for change in changes:
             audit.write_to_log(*change.audit_entries)
             self._due.pop(change.after.id, None)

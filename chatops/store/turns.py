@@ -25,7 +25,7 @@ _UNFINISHED = _c.ended.is_(None)
 _UNDELIVERED = _c.outbox.is_not(None)
 _GET = select(turns).where(_c.id == bindparam("turn"))
 _UPDATE = turns.update().where(_c.id == bindparam("turn"), _c.version == bindparam("was"))
-_DELETE_HEARD = turns.delete().where(
+_HEARD = select(_c.id).where(
     _c.channel == bindparam("channel"), _c.message == bindparam("message"), _c.kind == "heard", _c.state == "done"
 )
 _PAUSED_OF_USER = select(turns).where(
@@ -144,10 +144,12 @@ def erase_settled(connection: Connection, which: Selection) -> int:
 
 
 def delete_if_heard(connection: Connection, record: TurnRecord) -> bool:
-    heard = with_message(record.channel, record.message).condition & (_c.kind == "heard")
-    summaries.discard(connection, heard)
-    results.delete_of(connection, heard)
-    return bool(connection.execute(_DELETE_HEARD, {"channel": record.channel, "message": record.message}).rowcount)
+    heard_id = connection.scalar(_HEARD, {"channel": record.channel, "message": record.message})
+    if not heard_id:
+        return False
+    summaries.discard(connection, _c.id == heard_id)
+    results.delete_of(connection, _c.id == heard_id)
+    return bool(connection.execute(turns.delete().where(_c.id == heard_id, _c.state == "done")).rowcount)
 
 
 def delete_older(connection: Connection, before: float) -> int:
