@@ -3,6 +3,7 @@
 import re
 import time
 
+from cachetools import LRUCache
 from slack_bolt.async_app import AsyncAck, AsyncApp
 
 from chatops.core.conversation import Feedback, Incoming, Thumb
@@ -27,6 +28,8 @@ class Listeners:
         self._inbox = inbox
         self._directory = directory
         self._redactor = redactor
+        self._stored_mentions: LRUCache[tuple[str, str], bool] = LRUCache(1000)
+        """By channel and timestamp."""
 
     def register(self, app: AsyncApp) -> None:
         """Bolt tries the listeners in this order, so the busiest comes first."""
@@ -38,6 +41,17 @@ class Listeners:
         app.event(_one_of("channel_rename", "group_rename"))(self._on_channel_rename)
         app.event(_one_of("channel_shared", "channel_unshared"))(self._on_channel_sharing)
         app.event("subteam_members_changed")(self._on_group_change)
+
+    def is_old_news(self, payload: Json) -> bool:
+        """Whether it reports one of the bot's own writes, or is the second of the two events that a mention causes."""
+        event = payload.get("event") or {}
+        if event.get("type") not in ("message", "app_mention"):
+            return False
+        message = event.get("previous_message") or event.get("message") or event
+        if event["type"] == "message" and self._directory.is_own(message):
+            return True
+        is_new_message = message is event and "deleted_ts" not in event
+        return is_new_message and (event.get("channel"), event.get("ts")) in self._stored_mentions
 
     async def _on_message(self, body: Json, event: Json) -> None:
         self._directory.note_event(body)
@@ -55,6 +69,8 @@ class Listeners:
         if message := await self._read(event["channel"], event):
             self._directory.clock_lag = time.time() - message.at
             await self._inbox.receive(message)
+            if message.to == "bot":
+                self._stored_mentions[event["channel"], event["ts"]] = True
 
     async def _take_edit(self, event: Json) -> None:
         before = event.get("previous_message") or {}

@@ -1,7 +1,6 @@
 """Hands Slack's deliveries to Bolt, and acknowledges each one only after its listener has stored it."""
 
 import logging
-from collections.abc import Awaitable, Callable
 
 from aiohttp import web
 from slack_bolt import BoltResponse
@@ -9,6 +8,7 @@ from slack_bolt.adapter.aiohttp import to_aiohttp_response, to_bolt_request
 from slack_bolt.async_app import AsyncApp, AsyncBoltRequest
 from slack_bolt.authorization import AuthorizeResult
 from slack_bolt.error import BoltUnhandledRequestError
+from slack_sdk.signature import SignatureVerifier
 
 from chatops.platform.http import Json
 
@@ -31,7 +31,8 @@ class Receiver:
             )
 
         self.accepting = False
-        self._directory = directory
+        self._listeners = listeners
+        self._signing_secret = signing_secret
         self._app = AsyncApp(
             name="bolt",  # Bolt sets the level of the logger with this name
             logger=SDK_LOG,
@@ -40,9 +41,8 @@ class Receiver:
             request_verification_enabled=bool(signing_secret),
             process_before_response=True,  # by default Bolt acknowledges an event before its listener runs
             raise_error_for_unhandled_request=True,
-            before_authorize=self._drop_echo,
             authorize=authorize,
-            ignoring_self_events_enabled=False,  # `_drop_echo` does that, for edits and deletions too
+            ignoring_self_events_enabled=False,  # `is_old_news` does that, for edits and deletions too
             attaching_function_token_enabled=False,
             attaching_conversation_kwargs_enabled=False,
         )
@@ -56,8 +56,11 @@ class Receiver:
         try:  # Bolt raises on a malformed body or timestamp, before it has checked the signature
             bolt_request = await to_bolt_request(request)
             int(request.headers.get("X-Slack-Request-Timestamp", 0))
+            is_old_news = self._listeners.is_old_news(bolt_request.body)
         except (ValueError, TypeError, AttributeError, LookupError):
             return web.Response(status=400, text="This is no request from Slack.")
+        if is_old_news and self._is_signed(bolt_request.raw_body, request):  # most events are, and skip Bolt's costs
+            return web.Response()
         response = await self._app.async_dispatch(bolt_request)
         return await to_aiohttp_response(response)
 
@@ -65,23 +68,13 @@ class Receiver:
         """Returns whether to acknowledge it."""
         if not self.accepting:
             return False
-        if self._is_echo(payload):  # most events are, and here Bolt has no signature to check
+        if self._listeners.is_old_news(payload):
             return True
         response = await self._app.async_dispatch(AsyncBoltRequest(mode="socket_mode", body=payload))
         return response.status == 200
 
-    async def _drop_echo(self, body: Json, next_: Callable[[], Awaitable[BoltResponse]]) -> BoltResponse:
-        if self._is_echo(body):
-            return BoltResponse(status=200)
-        return await next_()
-
-    def _is_echo(self, payload: Json) -> bool:
-        """Whether it only reports one of the bot's own posts, edits or deletions."""
-        event = payload.get("event") or {}
-        if event.get("type") != "message":
-            return False
-        message = event.get("previous_message") or event.get("message") or event
-        return self._directory.is_own(message)
+    def _is_signed(self, body: str, request: web.Request) -> bool:
+        return SignatureVerifier(self._signing_secret).is_valid_request(body, request.headers)
 
 
 async def _on_error(error: Exception) -> BoltResponse:
