@@ -1,5 +1,7 @@
 """Where text may be cut without breaking a word or a visible character."""
 
+import re
+
 import regex
 
 _UNSPACED_SCRIPTS = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}"
@@ -11,15 +13,17 @@ _LAST_BREAK = regex.compile(
     r"|(?<=[^\u200d\p{ccc=9}\p{GCB=Prepend}\p{Logical_Order_Exception}])"
     rf"(?=[[{_UNSPACED_SCRIPTS}]&&\p{{L}}&&\p{{GCB=Other}}])"
 )
-_LAST_BREAK_IN_ASCII = regex.compile(r"(?r)(?<=[ \t\n\v\f])")  # several times quicker
+_UP_TO_LAST_BREAK_IN_ASCII = re.compile(r".*[ \t\n\v\f]", re.DOTALL)  # several times quicker
 _GRAPHEME = regex.compile(r"\X")
 _LONGEST_WORD = 500
 
 
 def last_break(text: str, start: int = 0) -> int:
     """Where the last word begins, which may be at the very end. 0 if none begins from `start` on."""
-    pattern = _LAST_BREAK_IN_ASCII if text.isascii() else _LAST_BREAK
-    found = pattern.search(text, start)
+    if text.isascii():
+        before = _UP_TO_LAST_BREAK_IN_ASCII.match(text, start)
+        return before.end() if before else 0
+    found = _LAST_BREAK.search(text, start)
     return found.start() if found else 0
 
 

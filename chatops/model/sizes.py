@@ -1,7 +1,9 @@
 """Estimates how many tokens the parts of a prompt take. It errs high, since a server may cut a prompt in silence."""
 
 from collections.abc import Iterable
+from typing import Any
 
+from ..core.json_bytes import json_bytes
 from .transcript import AnsweredCall, Exchange, Transcript
 
 BYTES_PER_TOKEN = 3
@@ -13,6 +15,11 @@ _IMAGE_TOKENS = 1000
 def text_tokens(text: str) -> int:
     size = len(text) if text.isascii() else len(text.encode(errors="replace"))
     return size // BYTES_PER_TOKEN + _TOKENS_AROUND_TEXT
+
+
+def schema_tokens(schemas: Any) -> int:
+    """Of one tool's schema, or a list of them."""
+    return len(json_bytes(schemas)) // BYTES_PER_TOKEN + _TOKENS_AROUND_TEXT
 
 
 def result_tokens(call: AnsweredCall) -> int:

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from .contract import ContextFull, ModelRequest
 from .fitting import fit
-from .sizes import BYTES_PER_TOKEN, text_tokens, transcript_tokens
+from .sizes import BYTES_PER_TOKEN, schema_tokens, transcript_tokens
 
 _LARGEST_PROMPT = 200_000
 """Beyond that, providers charge more for each token, and models overlook more."""
@@ -13,7 +13,7 @@ _SHORTEST_ANSWER = 100
 
 
 def prompt_tokens(request: ModelRequest) -> int:
-    return _tool_tokens(request) + transcript_tokens(request.transcript)
+    return schema_tokens(request.tools) + transcript_tokens(request.transcript)
 
 
 def estimated_tokens(request: ModelRequest) -> int:
@@ -23,7 +23,7 @@ def estimated_tokens(request: ModelRequest) -> int:
 
 def transcript_budget(request: ModelRequest, window: int) -> int:
     """What the tools and the answer leave."""
-    return min(window - _least_answer(request, window), _LARGEST_PROMPT) - _tool_tokens(request)
+    return min(window - _least_answer(request, window), _LARGEST_PROMPT) - schema_tokens(request.tools)
 
 
 def fitted(request: ModelRequest, window: int, model: str) -> ModelRequest:
@@ -48,7 +48,3 @@ def tokens_left(request: ModelRequest, window: int) -> int:
 
 def _least_answer(request: ModelRequest, window: int) -> int:
     return min(request.max_tokens, max(1, window // 4))
-
-
-def _tool_tokens(request: ModelRequest) -> int:
-    return text_tokens(str(request.tools))

@@ -153,7 +153,7 @@ class TurnRun:
                 async with aclosing(self._ask_model(may_call)) as events:
                     async for event in events:
                         if isinstance(event, str):
-                            for piece in text.feed(event):
+                            for piece in self._pieces_of(event):
                                 yield piece
                         elif isinstance(event, Attempt):
                             self._attempts.append(event)
@@ -176,6 +176,11 @@ class TurnRun:
             self._calls.turn = replace(self.turn, rejected=True)
         if failure:
             raise failure
+
+    def _pieces_of(self, chunk: str) -> list[str]:
+        """A reader that is behind gets them in one."""
+        pieces = self._text.feed(chunk)
+        return ["".join(pieces)] if len(pieces) > 1 and self._batch_seconds() else pieces
 
     async def _ask_model(self, may_call: bool) -> AsyncGenerator[ModelEvent | Summarised, None]:
         """Asks again with less, for as long as that can help. If the context stays full, it asks the fallback."""

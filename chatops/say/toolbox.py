@@ -7,7 +7,7 @@ from functools import cached_property
 from itertools import chain
 
 from ..core.text import excerpt
-from ..model.sizes import text_tokens
+from ..model.sizes import schema_tokens
 from ..model.transcript import AnsweredCall
 from ..tooling.built_in import with_built_ins
 from ..tooling.selection import ToolIndex
@@ -40,7 +40,7 @@ class Toolbox:
         self.built_in_names = {tool.name for tool in tools if tool.built_in}
         self.guarded = [tool for tool in tools if _is_for_some(tool) or tool.function is None]
         """Those that some askers are not offered."""
-        self._tokens = {tool.name: text_tokens(str(tool.schema)) for tool in tools}
+        self._tokens = {tool.name: schema_tokens(tool.schema) for tool in tools}
         self.all_tokens = self.tokens(tools)
         if sum(tool.always or tool.built_in for tool in tools) > MOST_OFFERED:
             log.warning("Too many tools are marked `always`: a model gets at most %d tools.", MOST_OFFERED)
@@ -113,7 +113,7 @@ class Offer:
         just_found, wanted_before = self._wanted(calls, self._search)
         # Only the limit on their number holds for these. A search must work even if all tools are marked `always`.
         required = _distinct([tool for tool in sure if tool.built_in], just_found, sure)[: MOST_OFFERED - 1]
-        room = self.budget - self._toolbox.tokens(required) - text_tokens(str(self._search.schema))
+        room = self.budget - self._toolbox.tokens(required) - schema_tokens(self._search.schema)
         others = _distinct(required, wanted_before, ranked)[len(required) :]
         chosen = {*required, *self._fitting(others, room, MOST_OFFERED - 1 - len(required))}
         return sorted([*(tool for tool in ranked if tool in chosen), self._search], key=_is_for_some)
