@@ -12,10 +12,9 @@ from tests.fakes.slack_api import BOT
 pytestmark = pytest.mark.parametrize("slack", ["http", "socket"], indirect=True)
 
 
-async def test_a_mention_comes_as_two_events_that_say_the_same(slack, bot):
+async def test_a_mention_comes_as_two_events_and_is_taken_once(slack, bot):
     sent = await slack.say("is a < b && c?")
-    first, second = bot.inbox.received
-    assert first == second
+    [first] = bot.inbox.received
     assert (first.id, first.place.channel, first.place.thread) == (sent.id, "slack:COPS", sent.id)
     assert (first.user, first.name, first.text, first.to) == ("slack:UANN", "ann", "is a < b && c?", "bot")
     assert set(slack.calls) <= {"auth.test", "apps.connections.open", "users.list", "conversations.list"}
