@@ -55,6 +55,7 @@ class Term:
 @dataclass
 class Candidate:
     id: int
+    file_id: int
     passage: Passage
     name_stems: str
     """Of its document's title, path and tags."""
@@ -63,10 +64,10 @@ class Candidate:
     """A line for each sentence."""
     relative_length: float
     """1 for an average passage."""
-    document_score: float
-    """BM25 over its whole document."""
     title_is_mentioned: bool
     """The question holds its document's title or file name."""
+    document_score: float = 0
+    """BM25 over its whole document."""
     similarity: float | None = None
     """Its embedding's cosine with the question's, if it has one."""
     score: float = 0

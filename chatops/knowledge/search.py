@@ -56,9 +56,7 @@ class Search:
 
     def _find_alone(self, question: Question, terms: list[Term]) -> list[Candidate]:
         candidates = self._by_keywords(question, terms)
-        topics = topic_terms(terms)
-        is_settled = not topics or any(has_most_topics(candidate, topics) for candidate in candidates)
-        if self._passage_count >= _FEW_PASSAGES or not is_settled:
+        if self._passage_count >= _FEW_PASSAGES or not _is_settled(candidates, terms):
             self._vectors = self._load_vectors()
         found = self._ranked(candidates, question, terms)
         return found if self._any_is_relevant(found, terms) else []
@@ -129,9 +127,14 @@ class Search:
             similarities = self._vectors.compare(question.text)
             nearest = set(similarities.nearest(_EMBEDDING_CANDIDATES, self._hidden_files))
             further = nearest - {candidate.id for candidate in candidates}
-            candidates = candidates + self._load_candidates(list(further), question, terms)
+            candidates = candidates + self._load_candidates(list(further), question)
             for candidate in candidates:
                 candidate.similarity = similarities.of(candidate.id)
+        if not candidates:
+            return []
+        document_scores = self._document_scores([candidate.file_id for candidate in candidates], terms)
+        for candidate in candidates:
+            candidate.document_score = document_scores.get(candidate.file_id, 0)
         pairs = [self._term(pair) for pair in question.pairs]
         return rank(candidates, terms, pairs)
 
@@ -148,9 +151,9 @@ class Search:
             " ORDER BY bm25(passage_words, 2, 2, 1) LIMIT ?",  # the weights of names, headings and text
             (_full_text_query(rare), json.dumps(list(self._hidden_files)), _KEYWORD_CANDIDATES),
         )
-        return self._load_candidates([passage_id for (passage_id,) in rows], question, terms)
+        return self._load_candidates([passage_id for (passage_id,) in rows], question)
 
-    def _load_candidates(self, passage_ids: list[int], question: Question, terms: list[Term]) -> list[Candidate]:
+    def _load_candidates(self, passage_ids: list[int], question: Question) -> list[Candidate]:
         if not passage_ids:
             return []
         rows = self._db.execute(
@@ -159,7 +162,6 @@ class Search:
             (json.dumps(passage_ids),),
         ).fetchall()
         files = {file_id: (path, title) for _, file_id, path, title, *_ in rows}
-        document_scores = self._document_scores(list(files), terms)
         mentioned_files = {
             file_id
             for file_id, (path, title) in files.items()
@@ -168,12 +170,12 @@ class Search:
         return [
             Candidate(
                 passage_id,
+                file_id,
                 Passage(path, title, text, url),
                 name_stems,
                 heading_stems,
                 text_stems,
                 relative_length=len(text_stems) / self._average_length,
-                document_score=document_scores.get(file_id, 0),
                 title_is_mentioned=file_id in mentioned_files,
             )
             for passage_id, file_id, path, title, text, url, name_stems, heading_stems, text_stems in rows
@@ -186,6 +188,12 @@ class Search:
             (_full_text_query(terms), json.dumps(file_ids)),
         )
         return dict(rows)
+
+
+def _is_settled(candidates: list[Candidate], terms: list[Term]) -> bool:
+    """Among a few passages, embeddings add nothing once one of them has most of the question's topic words."""
+    topics = topic_terms(terms)
+    return not topics or any(has_most_topics(candidate, topics) for candidate in candidates)
 
 
 def _may_be_follow_up(question: Question, terms: list[Term], found: list[Candidate]) -> bool:
