@@ -1,10 +1,7 @@
 """`chatops tools run`: one call, through the same checks, approval and audit as a model's."""
 
-import json
 import sys
 import time
-from contextlib import aclosing
-from dataclasses import replace
 from difflib import get_close_matches
 
 import typer
@@ -15,21 +12,18 @@ from ..core.conversation import Card
 from ..core.errors import ChatopsError
 from ..core.settings import Settings
 from ..engine.card_fields import card_fields
+from ..engine.direct_calls import DirectCalls
 from ..engine.policy import ChatPolicy
-from ..model.contract import RawCall
 from ..say.call_runner import CallRunner
-from ..say.events import ToolProgress
 from ..say.toolbox import Offer, Toolbox
-from ..store import audit
 from ..store.record import TurnRecord
-from ..store.turn_store import TurnStore
 from ..tooling.catalog import Catalog
 from ..tooling.context import Context
 from ..tooling.tool import Tool
 from ..turn import life
 from ..turn.calls import Press
 from ..turn.pauses import Approval
-from ..turn.turn import Round, Turn
+from ..turn.turn import Turn
 
 _CHANNEL = "terminal:default"
 
@@ -53,9 +47,12 @@ async def run_tool(settings: Settings, name: str, pairs: list[str]) -> None:
         context = Context(record.user, asker.name, _CHANNEL, timezone=asker.timezone)
         limit = asker.profile.result_characters
         runner = CallRunner(Turn(""), Offer(Toolbox([tool])), policy, context, bot.redactor, result_characters=limit)
-        calls = await runner.read_calls([RawCall("call", name, json.dumps(arguments))])
-        runner.add_round(Round("", calls=calls))
-        await _run_to_end(runner, record, bot.store)
+        calls = DirectCalls(runner, record, bot.store)
+        await calls.add(name, arguments)
+        await calls.run(_print_progress)
+        while isinstance(runner.turn.pause, Approval):
+            runner.turn = _ask_for_approval(runner.turn, runner.turn.pause, record.user)
+            await calls.run(_print_progress)
     [call] = runner.turn.calls
     if call.outcome != "ok":
         raise ChatopsError(plain(call.result or ""))
@@ -64,24 +61,16 @@ async def run_tool(settings: Settings, name: str, pairs: list[str]) -> None:
         print(f"Saved {save_file(file)}")
 
 
-async def _run_to_end(runner: CallRunner, record: TurnRecord, store: TurnStore) -> None:
-    """Runs the call to its end, and audits each step."""
-    while True:
-        async with aclosing(runner.settle()) as events:
-            async for event in events:
-                if isinstance(event, ToolProgress):
-                    print(plain(event.text), file=sys.stderr)
-                else:
-                    before = record
-                    record = replace(record, turn=event.turn)
-                    await store.audit(*audit.of_changed_calls(before, record))
-        if not isinstance(runner.turn.pause, Approval):
-            return
-        call = runner.turn.paused_call
-        card = Card("", call.name, card_fields(call.arguments, call.defaults or {}, call.effect), "")
-        approved = typer.confirm(f"{card.arguments}\nRun {call.name}?".lstrip(), err=True)
-        press = Press(record.user, approved, time.time(), runner.turn.pause.fingerprint)
-        runner.turn = life.resume(runner.turn, life.Pressed(press, record.user))
+def _print_progress(text: str) -> None:
+    print(plain(text), file=sys.stderr)
+
+
+def _ask_for_approval(turn: Turn, approval: Approval, user: str) -> Turn:
+    call = turn.paused_call
+    card = Card("", call.name, card_fields(call.arguments, call.defaults or {}, call.effect), "")
+    approved = typer.confirm(f"{card.arguments}\nRun {call.name}?".lstrip(), err=True)
+    press = Press(user, approved, time.time(), approval.fingerprint)
+    return life.resume(turn, life.Pressed(press, user))
 
 
 def _parse_arguments(pairs: list[str]) -> dict[str, str]:

@@ -3,24 +3,20 @@
 It is a stored turn of its own that runs beside the triage, so neither waits for the other, and a crash loses neither.
 """
 
-import json
 import logging
-from contextlib import aclosing
 from dataclasses import replace
 
 from ..core.answer import File
 from ..core.redaction import Redactor
-from ..model.contract import RawCall
 from ..say.call_runner import CallRunner
-from ..say.events import ToolProgress
 from ..say.toolbox import Offer, Toolbox
-from ..store import audit
 from ..store.record import TurnRecord
 from ..store.turn_store import Extras, TurnStore
 from ..tooling.context import Context
-from ..turn.turn import Round, Turn
+from ..turn.turn import Turn
 from .alert_baseline import with_baseline
 from .asker import Asker
+from .direct_calls import DirectCalls
 from .policy import ChatPolicy
 
 log = logging.getLogger(__name__)
@@ -36,16 +32,12 @@ async def draw_graph(store: TurnStore, record: TurnRecord, asker: Asker, redacto
     if GRAPH_TOOL not in toolbox.by_name or GRAPH_TOOL in await policy.hidden_tools(toolbox):
         return []
     context = Context(record.user, asker.name, record.channel, record.thread, timezone=asker.timezone)
-    runner = CallRunner(Turn(""), Offer(Toolbox([toolbox.by_name[GRAPH_TOOL]]), ()), policy, context, redactor)
-    audited = record
+    offer = Offer(Toolbox([toolbox.by_name[GRAPH_TOOL]]))
+    runner = CallRunner(Turn(""), offer, policy, context, redactor)
+    calls = DirectCalls(runner, record, store)
     for query in filter(None, [with_baseline(record.text), record.text]):
-        calls = await runner.read_calls([RawCall("graph", GRAPH_TOOL, json.dumps({"query": query}))])
-        runner.add_round(Round("", calls=calls))
-        async with aclosing(runner.settle()) as events:
-            async for event in events:
-                if not isinstance(event, ToolProgress):
-                    before, audited = audited, replace(record, turn=event.turn)
-                    await store.audit(*audit.of_changed_calls(before, audited))
+        await calls.add(GRAPH_TOOL, {"query": query})
+        await calls.run()
         if runner.files:
             break
     if not runner.files:

@@ -15,7 +15,6 @@ from ..turn.calls import Outcome
 from ..turn.pauses import Approval, Background, Time, Value
 from ..turn.turn import Turn
 from .cards import card_id, open_card_id
-from .read_channel import without_read_messages
 
 STOPPED = "Withdrawn, and not run."
 EDITED = "Cancelled: the request was edited."
@@ -247,10 +246,16 @@ def _end(
     is_remembered: bool = True,
 ) -> TurnRecord:
     """Every way of ending a turn comes through here. Only a question that others could see stays in the history."""
-    turn = record.turn and without_read_messages(life.end(record.turn, outcome, reason))
+    turn = record.turn and _without_read_messages(life.end(record.turn, outcome, reason))
     is_history = is_remembered and record.kind == "ask" and not record.moved
     record = replace(record, state="done" if is_history else "closed", turn=turn, ended=record.ended or now, slots=None)
     return _without_address_if_settled(record)
+
+
+def _without_read_messages(turn: Turn) -> Turn:
+    """Keeps only the first line of what `read_channel` gave. Deleting a message could not reach a copy in a result."""
+    readings = [call for call in turn.calls if call.name == "read_channel" and call.result]
+    return turn.with_calls(*(replace(call, result=str(call.result).partition("\n")[0]) for call in readings))
 
 
 def _without_address_if_settled(record: TurnRecord) -> TurnRecord:

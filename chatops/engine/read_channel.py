@@ -1,7 +1,6 @@
 """The built-in tool that reads the current channel, for "summarise the last hour"."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from datetime import datetime
 
 from ..core.conversation import Incoming
@@ -11,7 +10,6 @@ from ..store.record import TurnRecord
 from ..tooling.built_in import built_in
 from ..tooling.context import Context
 from ..tooling.tool import tool
-from ..turn.turn import Turn
 from .channel_context import ChannelContext
 from .moments import past_moment
 
@@ -44,12 +42,6 @@ async def read_channel(context: Context, since: str = "1h") -> str:
 
 def can_read_channel(record: TurnRecord) -> bool:
     return not record.direct
-
-
-def without_read_messages(turn: Turn) -> Turn:
-    """Keeps only what was covered. Deleting or erasing a message could not reach a copy of it in a result."""
-    readings = [call for call in turn.calls if call.name == read_channel.name and call.result]
-    return turn.with_calls(*(replace(call, result=str(call.result).partition("\n")[0]) for call in readings))
 
 
 def _lines_that_fit(messages: Sequence[Incoming], context: Context) -> list[str]:
