@@ -8,7 +8,7 @@ _STAMP = re.compile(r"^(?=\s{0,9}\[\w{3} \d\d?, \d\d:\d\d UTC\])", re.MULTILINE)
 
 def stamp(at: float) -> str:
     moment = datetime.fromtimestamp(at, UTC)
-    return f"{moment:%b} {moment.day}, {moment:%H:%M} UTC"
+    return moment.strftime(f"%b {moment.day}, %H:%M UTC")
 
 
 def iso_time(at: float) -> str:

@@ -1,5 +1,6 @@
 """Converts between a record and its row of the table `turns`."""
 
+import sys
 from dataclasses import fields
 from functools import cache
 from typing import Any
@@ -28,7 +29,7 @@ _TYPED: dict[str, type] = {"outbox": Outbox, "recovered_reply": FinishedReply}
 
 
 def from_row(row: Row[Any]) -> TurnRecord:
-    values = row._asdict()
+    values = dict(zip(_keywords(row._fields), row, strict=True))
     del values["expires"]
     if progress := values.pop("progress"):
         # The query is stored once, as the text, where an edit or an erasure reaches it.
@@ -72,6 +73,12 @@ def _next_deadline(record: TurnRecord) -> float | None:
         record.received if record.outbox and record.outbox.awaits_queue else None,
     ]
     return min(filter(None, deadlines), default=None)
+
+
+@cache
+def _keywords(column_names: tuple[str, ...]) -> list[str]:
+    """A call with interned keywords takes a third of the time, and a long thread makes thousands."""
+    return [sys.intern(str(name)) for name in column_names]
 
 
 @cache
