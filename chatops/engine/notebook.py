@@ -2,8 +2,9 @@
 
 import asyncio
 import logging
-from collections.abc import AsyncGenerator, Collection, Sequence
+from collections.abc import AsyncGenerator, Collection, Iterable, Sequence
 from functools import partial
+from typing import NamedTuple
 
 from ..core.errors import ChatopsError
 from ..knowledge.note_index import NoteIndex
@@ -21,12 +22,18 @@ _NOTES_AT_A_TIME = 500
 _LOOK_UP_SECONDS = 3
 
 
+class _Origin(NamedTuple):
+    channel: str
+    workspace: str
+
+
 class Notebook:
     def __init__(self, database: Database, profiles: Profiles) -> None:
         self._database = database
         self._profiles = profiles
         self._index = NoteIndex()
         self._notes: dict[int, Note] = {}
+        self._ids_by_origin: dict[_Origin, set[int]] = {}
         self._revision = notes.revision_of(())
         self._catching_up = asyncio.Lock()
 
@@ -47,9 +54,9 @@ class Notebook:
     async def find(self, channel: str, asker: Asker, query: str, earlier: Sequence[str] = ()) -> list[Note]:
         """The best first."""
         await self._catch_up()
-        hidden = {note.id for note in self._notes.values() if not _may_serve(note, channel, asker)}
-        if len(hidden) == len(self._notes):
+        if not self.has_any(channel, asker):
             return []
+        hidden = self._ids_from(origin for origin in self._ids_by_origin if not _may_serve(origin, channel, asker))
         serving: list[Note] = []
         for _ in range(_MOST_SEARCHES):
             best = (await self._index.search(query, earlier, hidden))[:_MOST_FOUND]
@@ -58,12 +65,12 @@ class Notebook:
             serving = [note for note in found if note.channel not in closed]
             if not closed:
                 break
-            hidden = hidden | {note.id for note in self._notes.values() if note.channel in closed}
+            hidden = hidden | self._ids_from(origin for origin in self._ids_by_origin if origin.channel in closed)
         return serving
 
     def has_any(self, channel: str, asker: Asker) -> bool:
         """As of the last `find` or `still_serving`."""
-        return any(_may_serve(note, channel, asker) for note in self._notes.values())
+        return any(_may_serve(origin, channel, asker) for origin, ids in self._ids_by_origin.items() if ids)
 
     async def still_serving(self, channel: str, asker: Asker, ids: Sequence[int]) -> list[Note]:
         """Those of the notes that are still stored and serve there, in the same order."""
@@ -106,6 +113,9 @@ class Notebook:
         are_open = await asyncio.gather(*(self.shares_notes(other, asker) for other in others))
         return {other for other, is_open in zip(others, are_open, strict=True) if not is_open}
 
+    def _ids_from(self, origins: Iterable[_Origin]) -> set[int]:
+        return set().union(*(self._ids_by_origin[origin] for origin in origins))
+
     async def _catch_up(self) -> None:
         if await self._database.read(notes.revision) == self._revision:
             return
@@ -125,11 +135,14 @@ class Notebook:
         if not (added or removed):
             return
         for note_id in removed:
-            del self._notes[note_id]
-        self._notes |= {note.id: note for note in added}
+            note = self._notes.pop(note_id)
+            self._ids_by_origin[_Origin(note.channel, note.workspace)].remove(note_id)
+        for note in added:
+            self._notes[note.id] = note
+            self._ids_by_origin.setdefault(_Origin(note.channel, note.workspace), set()).add(note.id)
         self._index.update({note.id: note.text for note in added}, removed)
 
 
-def _may_serve(note: Note, channel: str, asker: Asker) -> bool:
+def _may_serve(note: Note | _Origin, channel: str, asker: Asker) -> bool:
     """One from another channel serves only while that channel `shares_notes`."""
     return note.channel == channel or (bool(note.workspace) and note.workspace == asker.workspace)
