@@ -12,6 +12,7 @@ import json
 import os
 import re
 import time
+from array import array
 from collections import Counter
 from datetime import UTC, datetime, timedelta, tzinfo
 from typing import Any
@@ -177,8 +178,8 @@ def _with_numbers(item: dict[str, Any]) -> dict[str, Any]:
     if isinstance(item.get("values"), list):
         samples = item.pop("values")
         item["value"] = samples[-1]
-        item["times"] = [moment for moment, _ in samples]
-        item["numbers"] = [float(value) for _, value in samples]
+        item["times"] = array("d", [moment for moment, _ in samples])
+        item["numbers"] = array("d", [float(value) for _, value in samples])
     return item
 
 

@@ -39,14 +39,19 @@ def changes_of_each(all_series: list[Series], window: Window) -> list[list[Chang
 def _level_changes(series: Series, chance: float, window: Window) -> Iterator[Change]:
     """Each stretch that is clearly above or below the series' median, and a steady trend."""
     times = series.times
-    values = series.values
-    if min(values) == max(values):
+    values = list(series.values)
+    ordered = sorted(values)
+    if ordered[0] == ordered[-1]:
         return
-    usual = median_low(values)
+    usual = median_low(ordered)
     overall_noise = max(_noise(values), abs(usual) * 1e-9)  # Rounding errors are no change.
-    for sign in (1, -1):
-        distances = [sign * (value - usual) for value in values]
-        noise = _noise_on_one_side(distances, overall_noise)
+    one_sigma = len(values) * 84 // 100  # Of random values, the one of this rank is a standard deviation out.
+    above = [value - usual for value in values]
+    below = [usual - value for value in values]
+    sides = [(1, above, ordered[one_sigma] - usual), (-1, below, usual - ordered[-1 - one_sigma])]
+    for sign, distances, spread in sides:
+        # A busy series often dips, and seldom peaks. Its dips must not hide a rise, nor the other way round.
+        noise = min(overall_noise, max(spread * NOISE_IN_SIGMAS, overall_noise / 2))
         for first, last, distance in _excursions(distances, noise, chance):
             level = usual + sign * distance
             lasted = (last - first + 1) * window.step
@@ -74,17 +79,13 @@ def _noise(values: list[float]) -> float:
     return moves[(len(moves) - 1) * 3 // 4]
 
 
-def _noise_on_one_side(distances: list[float], noise: float) -> float:
-    """A busy series often dips, and seldom peaks. Its dips must not hide a rise, nor the other way round."""
-    spread = sorted(distances)[len(distances) * 84 // 100]  # One standard deviation, for random values.
-    return min(noise, max(spread * NOISE_IN_SIGMAS, noise / 2))
-
-
 def _excursions(distances: list[float], noise: float, chance: float) -> Iterator[tuple[int, int, float]]:
     """The first index, the last index and the typical distance of each stretch that stands out from the noise."""
     for stretch in _runs([index for index, distance in enumerate(distances) if distance > noise]):
+        heights = sorted([distances[index] for index in stretch], reverse=True)
+        if heights[0] * math.sqrt(len(stretch)) < chance * noise:
+            continue  # Most are so low and short that no part of them could pass the test below.
         # The height that is best kept up, so that neither one spike nor a long low shoulder sets it.
-        heights = sorted((distances[index] for index in stretch), reverse=True)
         _, height = max((height * count / (count + 8), height) for count, height in enumerate(heights, 1))
         for core in _runs([index for index in stretch if distances[index] >= height / 2]):
             samples = [distances[index] for index in core]

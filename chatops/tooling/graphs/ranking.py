@@ -1,5 +1,7 @@
 """Puts the series that changed most, lately, first."""
 
+from array import array
+from bisect import bisect_left
 from dataclasses import dataclass, replace
 
 from .changes import Change, changes_of_each
@@ -56,9 +58,9 @@ def _main_change(changes: list[Change], window: Window) -> Change | None:
 
 def _refined(coarse: Curve, last_hour: Series, change: Change | None) -> Curve:
     """With the points of the last hour, and with its change if that is larger, or is the same one timed better."""
-    earlier = sum(moment < last_hour.times[0] for moment in coarse.times)
-    times = coarse.times[:earlier] + last_hour.times
-    values = coarse.values[:earlier] + last_hour.values
+    earlier = bisect_left(coarse.times, last_hour.times[0])
+    times = array("d", [*coarse.times[:earlier], *last_hour.times])
+    values = array("d", [*coarse.values[:earlier], *last_hour.values])
     other = coarse.change
     if change and other and change.verb == other.verb and other.at > last_hour.times[0]:
         change = replace(change, score=max(change.score, other.score))

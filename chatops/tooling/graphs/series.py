@@ -3,6 +3,7 @@
 import json
 import math
 from bisect import bisect_left
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import datetime, tzinfo
 
@@ -13,9 +14,9 @@ POINTS_PER_WINDOW = 240
 class Series:
     labels: dict[str, str]
     """The label `__name__` is the metric's name."""
-    times: list[float] = field(default_factory=list)
+    times: Sequence[float] = field(default_factory=list)
     """In Unix time, the oldest first."""
-    values: list[float] = field(default_factory=list)
+    values: Sequence[float] = field(default_factory=list)
 
     @property
     def name(self) -> str:
