@@ -3,7 +3,6 @@
 from collections.abc import Iterable
 from contextlib import AsyncExitStack
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import Any
 
 from ..core.conversation import Attachment
@@ -17,7 +16,7 @@ from ..knowledge.attachments import AttachmentReader
 from ..model.sizes import BYTES_PER_TOKEN
 from ..say.result_views import view_of
 from ..store.record import Attached, TurnRecord
-from ..store.turn_store import Extras, TurnStore
+from ..store.turn_store import TurnStore
 from ..turn.calls import WholeResult
 from ..turn.history import where_to_read
 from .asker import Asker
@@ -70,12 +69,12 @@ class AttachedFiles:
             if images_left and any(map(_may_have_images, records)):
                 await room_for_images.enter_async_context(self._turns_with_images.place(asking.user))
             for record in records:
-                attached = record.attached or await self._store.attached(record.id)
+                attached = await self._store.attached(record.id)
                 attached = attached or await self._read_files(record, asker, notices)
                 attached = _with_first_images(attached, 0 if record.withheld else images_left)
                 images_left -= len(attached["images"])
                 loaded.append(replace(record, attached=attached))
-            if any(map(_may_have_images, loaded)):  # they stay in memory until the answer is written
+            if _images(loaded):  # they stay in memory until the answer is written
                 until_written.push_async_exit(room_for_images.pop_all())
         return loaded
 
@@ -87,8 +86,7 @@ class AttachedFiles:
             unread = [self._redactor.redact(notice) for notice in read.notices]
             attached: Attached = {"texts": [], "handles": [], "images": read.images, "unread": unread}
             wholes = await self._add_texts(attached, read.texts, record, asker, notices)
-            keep = partial(_with_attached, attached=attached)
-            if await self._store.change(record.id, keep, Extras(results=wholes), patient=True):
+            if await self._store.keep_attached(record.id, attached, wholes):
                 return attached
         return await self._store.attached(record.id) or attached
 
@@ -151,7 +149,7 @@ def _was_rejected(record: TurnRecord) -> bool:
 
 
 def _may_have_images(record: TurnRecord) -> bool:
-    return not record.attached or bool(record.attached["images"])
+    return not record.attached or bool(record.attached["images"] or record.attached.get("images_are_apart"))
 
 
 def _with_first_images(attached: Attached, count: int) -> Attached:
@@ -180,11 +178,6 @@ def _unread_files(with_files: list[TurnRecord], images_shown: int) -> str:
     if not sentences:
         return ""
     return shorten("\n".join(["Attached files that you have not seen in full:", *sentences]), _ROOM_FOR_UNREAD)
-
-
-def _with_attached(record: TurnRecord, attached: Attached) -> TurnRecord | None:
-    """Of two turns that read the files at once, the first names them."""
-    return None if record.attached else replace(record, attached=attached)
 
 
 def _room_for_files(asker: Asker) -> int:

@@ -18,7 +18,7 @@ def prefix_digests(request: ModelRequest) -> list[str]:
         request.tools,
         [(exchange.text, [_content(round_) for round_ in exchange.rounds]) for exchange in history],
         turn.text,
-        turn.images,
+        list(map(len, turn.images)),  # each may have megabytes
     ]
     digest, digests = sha256(), []
     for part in (start, *map(_content, turn.rounds)):

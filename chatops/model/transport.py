@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import AsyncIterator
+from io import BytesIO
 
 import aiohttp
 import httpx2
@@ -49,7 +50,7 @@ class Transport(httpx2.AsyncBaseTransport):
             request.method,
             str(request.url),
             headers=[header for header in request.headers.items() if header[0] != "accept-encoding"],
-            data=request.content,
+            data=BytesIO(request.content),  # sent in slices, since it may hold megabytes of images
             allow_redirects=False,
             timeout=_NO_TIMEOUT,
         )

@@ -56,12 +56,11 @@ _BEFORE_THREAD = (
     .limit(bindparam("keep"))
 )
 _READ_UP_TO = select(_c.at).where(_IN_THREAD, _c.at < bindparam("at"), _c.kind == "ask").order_by(_c.at.desc()).limit(1)
-_LATER_FORGET = (
-    select(_c.id)
-    .where(_c.channel == bindparam("channel"), _c.at > bindparam("at"))
-    .where(_c.kind == "forget", _c.user == bindparam("user"))
+_LATER_FORGETS = (
+    select(_c.user, func.max(_c.at))
+    .where(_c.channel == bindparam("channel"), _c.at > bindparam("at"), _c.kind == "forget")
     .where(or_(_c.thread == bindparam("thread"), _c.thread == _c.message, _c.thread == ""))
-    .limit(1)
+    .group_by(_c.user)
 )
 _SPEAKERS = (
     select(_c.user, _c.from_bot, _c.kind).where(_IN_THREAD).order_by(_c.at.desc()).limit(_MOST_SPEAKERS_SEARCHED)
@@ -178,9 +177,9 @@ def read_up_to(connection: Connection, record: TurnRecord) -> float:
     return (connection.scalar(_READ_UP_TO, _place(record)) or 0) if was_read else 0
 
 
-def is_forgotten(connection: Connection, message: TurnRecord) -> bool:
-    """Whether its author has said `forget` since, which also holds for what had not been read by then."""
-    return connection.scalar(_LATER_FORGET, _place(message) | {"user": message.user}) is not None
+def forgets_since(connection: Connection, message: TurnRecord) -> dict[str, float]:
+    """When each person last said `forget` after it, in its thread or for the whole channel."""
+    return dict(connection.execute(_LATER_FORGETS, _place(message)).tuples().all())
 
 
 def people_with_bot(connection: Connection, record: TurnRecord) -> set[str]:

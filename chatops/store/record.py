@@ -35,6 +35,8 @@ class Attached(TypedDict):
     handles: NotRequired[list[tuple[str, int | None]]]
     """For each text, its handle and, if it is a first view, the length of the whole."""
     images: list[str]
+    images_are_apart: NotRequired[bool]
+    """They are in the table `results`, and only `TurnStore.attached` gives them. Version 0.1 kept them in the row."""
     unread: NotRequired[list[str]]
     """A sentence on each file that was not read, or only in part."""
 

@@ -11,6 +11,8 @@ from .record import TurnRecord
 from .schema import handles, results, turns
 from .statements import upsert
 
+ATTACHED_IMAGES = "attached"
+"""The key of a message's own images. In its row of `turns`, every change of the turn would write them again."""
 _PART_LENGTH = 2**18
 """The driver copies a value while it holds the GIL, which for a whole result would stall the event loop."""
 _IN_THREAD = (handles.c.channel == bindparam("in_channel")) & (handles.c.thread == bindparam("in_thread"))
@@ -22,7 +24,7 @@ _PARTS = (
 )
 _CONTENT = select(results.c.content).where(results.c.id == bindparam("part"))
 _DELETE = results.delete().where(results.c.turn == bindparam("turn"))
-_DELETE_IMAGES = _DELETE.where(results.c.is_image)
+_DELETE_IMAGES = _DELETE.where(results.c.is_image, results.c.key != ATTACHED_IMAGES)
 
 
 def new_handles(connection: Connection, record: TurnRecord, count: int) -> list[str]:
@@ -63,14 +65,14 @@ def get(connection: Connection, turn_id: int, key: str) -> WholeResult:
 
 
 def follow_change(connection: Connection, before: TurnRecord, after: TurnRecord) -> None:
-    """Deletes what the changed turn no longer needs. Images are shown only while their turn is under way."""
+    """Deletes what the changed turn no longer needs. A tool's images are shown only while their turn is under way."""
     if after.state == "closed" and before.state != "closed":
         connection.execute(_DELETE, {"turn": after.id})
     elif after.ended and not before.ended and after.turn and after.turn.calls:
         connection.execute(_DELETE_IMAGES, {"turn": after.id})
-    elif before.attached and not after.attached:
+    if before.attached and not after.attached:
         file_handles = [handle for handle, _ in before.attached.get("handles", ())]
-        connection.execute(_DELETE.where(results.c.key.in_(file_handles)), {"turn": after.id})
+        connection.execute(_DELETE.where(results.c.key.in_([*file_handles, ATTACHED_IMAGES])), {"turn": after.id})
 
 
 def move(connection: Connection, giver: TurnRecord, taker: TurnRecord) -> None:

@@ -107,7 +107,7 @@ results = Table(
     metadata,
     Column("id", Integer, primary_key=True),
     Column("turn", Integer, nullable=False),
-    Column("key", Text, nullable=False),  # A call's key, or an attached file's handle.
+    Column("key", Text, nullable=False),  # A call's key, an attached file's handle, or ATTACHED_IMAGES.
     Column("is_image", Boolean, nullable=False),
     Column("start", Integer, nullable=False),  # Each row is a part of a text or an image, from this character on.
     Column("content", Text, nullable=False),

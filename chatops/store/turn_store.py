@@ -118,10 +118,16 @@ class TurnStore:
         await patiently(partial(self._submit, work))
 
     async def add_overheard(self, records: Sequence[TurnRecord]) -> None:
+        """Messages of one thread. An author's `forget` also holds for what had not been read by then."""
+
         def work(connection: Connection) -> None:
-            for record in records:
-                is_forgotten = history.is_forgotten(connection, record)
-                turns.insert(connection, replace(record, state="closed") if is_forgotten else record)
+            forgot_at = history.forgets_since(connection, min(records, key=lambda record: record.at))
+            for start in range(0, len(records), _TURNS_AT_A_TIME):
+                part = [
+                    replace(record, state="closed") if record.at < forgot_at.get(record.user, 0) else record
+                    for record in records[start : start + _TURNS_AT_A_TIME]
+                ]
+                turns.insert_all(connection, part)
 
         await self._database.write_patiently(work)
 
@@ -283,6 +289,17 @@ class TurnStore:
     async def attached(self, turn_id: int) -> Attached | None:
         """What its attachments hold, once they have been read. `history` and `not_erased` leave that out."""
         return await self._database.read(partial(turns.attached_of, turn_id=turn_id))
+
+    async def keep_attached(self, turn_id: int, attached: Attached, texts: Mapping[str, WholeResult]) -> bool:
+        """False if another turn has read the same files meanwhile: the first names them."""
+        images = tuple(attached["images"])
+        in_row: Attached = {**attached, "images": [], "images_are_apart": bool(images)}
+
+        def keep(record: TurnRecord) -> TurnRecord | None:
+            return None if record.attached else replace(record, attached=in_row)
+
+        wholes = {**texts, results.ATTACHED_IMAGES: WholeResult(images=images)}
+        return bool(await self.change(turn_id, keep, Extras(results=wholes), patient=True))
 
     async def files(self, turn_id: int) -> list[File]:
         """Those that its tools returned, and that its reader has yet to get."""

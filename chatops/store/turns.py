@@ -20,7 +20,7 @@ from .statements import upsert
 _c = turns.c
 _NO_PART_OF_HISTORY = ("attached", "notices", "usage", "prompt_refs")
 WITHOUT_ATTACHED = select(*(column for column in _c if column.name not in _NO_PART_OF_HISTORY))
-"""For many turns at once, since each may hold megabytes of images."""
+"""For many turns at once, since each may hold the texts of ten files."""
 _UNFINISHED = _c.ended.is_(None)
 _UNDELIVERED = _c.outbox.is_not(None)
 _GET = select(turns).where(_c.id == bindparam("turn"))
@@ -41,6 +41,12 @@ def insert(connection: Connection, record: TurnRecord) -> TurnRecord | None:
     """The record with its id. None if its message is stored already."""
     turn_id = connection.scalar(_insert(connection.dialect.name), columns(record) | {"version": 0})
     return replace(record, id=turn_id) if turn_id else None
+
+
+def insert_all(connection: Connection, records: Sequence[TurnRecord]) -> None:
+    """Those whose message is not stored already."""
+    rows = [columns(record) | {"version": 0} for record in records]
+    connection.execute(upsert(connection.dialect.name, turns).on_conflict_do_nothing(), rows)
 
 
 def update(connection: Connection, stored: TurnRecord, changed: TurnRecord) -> bool:
@@ -77,6 +83,8 @@ def not_erased(connection: Connection, turn_ids: Collection[int]) -> list[TurnRe
 
 def attached_of(connection: Connection, turn_id: int) -> Attached | None:
     attached: Attached | None = connection.scalar(select(_c.attached).where(_c.id == turn_id))
+    if attached and attached.get("images_are_apart"):
+        attached["images"] = list(results.get(connection, turn_id, results.ATTACHED_IMAGES).images)
     return attached
 
 

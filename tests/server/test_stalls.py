@@ -1,6 +1,7 @@
 """While one person's large or blocking work is in progress, others are served."""
 
 import asyncio
+import base64
 import os
 from pathlib import Path
 
@@ -129,3 +130,14 @@ async def test_a_threads_older_images_are_named_but_not_loaded(team):
     await team.ask("third", thread=root, files=images)
     assert team.prompt().count("data:image/png") == 4
     assert team.prompt().count("4 of the attached images cannot be shown") == 2
+
+
+async def test_attached_images_outlast_a_turn_with_calls_and_go_with_forget(team):
+    await team.start(TOOLS)
+    image = b"\x89PNG" + bytes(range(256)) * 2000
+    team.model.script(Says(calls=[("ping", {})]), Says("Seen."))
+    root = await team.ask("first", files={"graph.png": image})
+    await team.ask("second", thread=root)
+    assert base64.b64encode(image).decode() in team.prompt()
+    await team.ask("forget", thread=root)
+    assert await sql("SELECT count(*) FROM results") == [(0,)]
