@@ -168,7 +168,7 @@ async def test_memory_follows_edits_and_deletions(team):
 async def test_a_message_that_is_erased_leaves_the_question_about_it(database, team, erasure):
     slack = team.platform
     await team.start()
-    files = {"long.log": b"FIG 1\n" * 2100}
+    files = {"long.log": b"FIG 1\n" * 2100, "graph.png": b"\x89PNG"}
     remark = await slack.say("PLUM", user="bob", mention=False, files=files)
     question = await slack.shortcut(remark, SHORTCUT_ID)
     await until(lambda: team.said(question))
@@ -181,7 +181,7 @@ async def test_a_message_that_is_erased_leaves_the_question_about_it(database, t
     await team.ask("and now?", thread=question)
     rows = str(await sql("SELECT * FROM turns") + await sql("SELECT * FROM results"))
     assert "What is this about" in team.prompt()
-    assert not [word for word in ("PLUM", "FIG") if word in team.prompt() + rows]
+    assert not [word for word in ("PLUM", "FIG", "data:image") if word in team.prompt() + rows]
 
 
 async def test_a_mention_added_by_an_edit_is_answered_once(team):

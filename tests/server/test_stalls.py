@@ -132,7 +132,7 @@ async def test_a_threads_older_images_are_named_but_not_loaded(team):
     assert team.prompt().count("4 of the attached images cannot be shown") == 2
 
 
-async def test_attached_images_outlast_a_turn_with_calls_and_go_with_forget(team):
+async def test_attached_images_outlast_a_turn_with_calls_and_go_with_forget(database, team):
     await team.start(TOOLS)
     image = b"\x89PNG" + bytes(range(256)) * 2000
     team.model.script(Says(calls=[("ping", {})]), Says("Seen."))
