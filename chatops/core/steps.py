@@ -1,6 +1,7 @@
 """Runs work that is cut into short steps, either at once or without holding the event loop."""
 
 import asyncio
+import time
 from collections.abc import Callable, Generator
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, TypeVar
@@ -11,6 +12,7 @@ Steps = Generator[int, None, T]
 
 _SIZE_ON_LOOP = 16_384
 _SIZE_OF_SLICE = 32_768
+_SECONDS_A_TURN = 0.01
 
 # One thread, since more would only take the GIL from the loop more often.
 _thread = ThreadPoolExecutor(1, "steps")
@@ -29,7 +31,7 @@ async def run_steps_async(steps: Steps[T]) -> T:
     """Small work ends on the loop. Large work queues for the thread slice by slice, so none waits for another's end."""
     finished = _advance(steps, _SIZE_ON_LOOP)
     while not finished:
-        finished = await asyncio.get_running_loop().run_in_executor(_thread, _advance, steps, _SIZE_OF_SLICE)
+        finished = await asyncio.get_running_loop().run_in_executor(_thread, _take_turn, steps)
     return finished[0]
 
 
@@ -41,6 +43,15 @@ async def run_sized(size: int, function: Callable[..., T], *arguments: Any) -> T
         return function(*arguments)
 
     return await run_steps_async(steps())
+
+
+def _take_turn(steps: Steps[T]) -> tuple[T] | None:
+    """Several slices if they are quick, since each trip to the thread costs time too."""
+    ends_at = time.monotonic() + _SECONDS_A_TURN
+    finished = None
+    while not finished and time.monotonic() < ends_at:
+        finished = _advance(steps, _SIZE_OF_SLICE)
+    return finished
 
 
 def _advance(steps: Steps[T], size: int) -> tuple[T] | None:

@@ -34,6 +34,10 @@ class FoundJson:
     after: str
 
 
+def may_be_json(text: str) -> bool:
+    return bool(_START.search(text, 0, _LONGEST_AROUND))
+
+
 def find_json(text: str) -> FoundJson | None:
     """An object or a list that is the whole text, but for a few lines around it, such as a status."""
     start = _START.search(text, 0, _LONGEST_AROUND)
@@ -64,8 +68,22 @@ def _size(value: Any) -> int:
     return len(as_json(value))
 
 
+def _size_up_to(value: Any, room: int) -> int:
+    """Any size over the room will do for what has more values than that, so a huge one is not serialised."""
+    waiting = [value]
+    count = 0
+    while waiting:
+        each = waiting.pop()
+        if isinstance(each, list | dict):
+            count += len(each)
+            if count > room:
+                return count
+            waiting += each.values() if isinstance(each, dict) else each
+    return _size(value)
+
+
 def _fit(value: Any, room: int, depth: int) -> Any:
-    if _size(value) <= room or not isinstance(value, str | list | dict):
+    if _size_up_to(value, room) <= room or not isinstance(value, str | list | dict):
         return value
     if isinstance(value, str):
         return _fit_text(value, room)
@@ -92,7 +110,7 @@ def _fit_text(text: str, room: int) -> str:
 
 def _fit_object(members: dict[str, Any], room: int, depth: int) -> dict[str, Any]:
     """Cursors and totals stay whole, then the small members, and the large ones share what is left."""
-    sizes = {key: _size(value) for key, value in members.items()}
+    sizes = {key: _size_up_to(value, room) for key, value in members.items()}
     paging = {}
     left = room - 2
     for key, value in members.items():

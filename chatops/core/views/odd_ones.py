@@ -4,10 +4,11 @@ import json
 import math
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import chain
 from statistics import median
-from typing import Any
+from typing import Any, NamedTuple
 
 from ..text import truncate
 from .cues import cues_in
@@ -42,24 +43,42 @@ class Comparison:
     """Positions, the oddest first, and one of each kind before the second of any."""
 
 
+@dataclass
+class _Column:
+    """The values of one field, each with its item's position. A field within a list has several for one item."""
+
+    positions: list[int] = field(default_factory=list)
+    values: list[Any] = field(default_factory=list)
+
+    def __iter__(self) -> Iterator[tuple[int, Any]]:
+        return zip(self.positions, self.values, strict=True)
+
+
+class _Literal(NamedTuple):
+    """Stands for a value that cannot be counted as it is: to Python, True is 1, and a list has no hash."""
+
+    json: str
+
+
+_TRUE, _FALSE = _Literal("true"), _Literal("false")
+
+
 def compare(items: Sequence[Any]) -> Comparison:
-    columns: dict[Path, dict[int, list[Any]]] = defaultdict(dict)
-    for position, item in enumerate(items):
-        for path, value in _fields(item, ()):
-            columns[path].setdefault(position, []).append(value)
     shared: dict[Path, str] = {}
     spreads: list[tuple[float, str]] = []
     oddities: dict[int, dict[str, float]] = defaultdict(dict)
-    for path, column in columns.items():
-        counts = Counter(value for values in column.values() for value in dict.fromkeys(map(_comparable, values)))
-        if len(column) == len(items) and all(count == len(items) for count in counts.values()):
+    for path, column in _columns(_Column(list(range(len(items))), list(items)), ()):
+        present = set(column.positions)
+        has_one_each = len(present) == len(column.values)
+        counts = Counter(column.values if has_one_each else (value for _, value in dict.fromkeys(column)))
+        if len(present) == len(items) and all(count == len(items) for count in counts.values()):
             shared[path] = _as_text(next(iter(counts))) if len(counts) == 1 else f"(the same {len(counts)} values)"
             continue
         strongest = 0.0
-        for position, reason, score in _oddities(column, counts, len(items)):
+        for position, reason, score in chain(_by_presence(present, len(items)), _by_value(column, counts, len(items))):
             oddities[position][f"{path} {reason}"] = score
             strongest = max(strongest, score)
-        if spread := _spread(column, counts):
+        if spread := _spread(counts, len(present)):
             spreads.append((strongest, f"{name_of(path)}: {spread}"))
     spreads.sort(key=lambda spread: -spread[0])
     return Comparison(shared, [phrase for _, phrase in spreads], _oddest_first(oddities))
@@ -72,7 +91,7 @@ def without(item: Any, shared: dict[Path, str], path: Path = ()) -> Any:
     return {
         key: without(value, shared, (*path, key))
         for key, value in item.items()
-        if not all(field in shared for field, _ in _fields(value, (*path, key)))
+        if not all(inner in shared for inner, _ in _columns(_Column([0], [value]), (*path, key)))
     }
 
 
@@ -80,17 +99,32 @@ def name_of(path: Path) -> str:
     return ".".join(path).replace(".[", "[") or "value"
 
 
-def _fields(value: Any, path: Path) -> Iterator[tuple[Path, Any]]:
-    if not isinstance(value, dict | list):
-        yield path, value
-    elif not value or len(path) >= _DEEPEST:
-        yield path, _Literal(json.dumps(value))
-    elif isinstance(value, dict):
-        for key, member in value.items():
-            yield from _fields(member, (*path, key))
-    else:
-        for position, element in enumerate(value):
-            yield from _fields(element, (*path, _step(element, position, len(value))))
+def _columns(column: _Column, path: Path) -> Iterator[tuple[Path, _Column]]:
+    """Takes the objects and lists of a column apart, until each column has only values that can be counted."""
+    if {dict, list, bool}.isdisjoint(map(type, column.values)):
+        yield path, column
+        return
+    plain = _Column()
+    inner: dict[str, _Column] = defaultdict(_Column)
+    for position, value in column:
+        members = _members(value) if len(path) < _DEEPEST else ()
+        for step, member in members:
+            below = inner[step]
+            below.positions.append(position)
+            below.values.append(member)
+        if not members:
+            plain.positions.append(position)
+            plain.values.append(_countable(value))
+    if plain.values:
+        yield path, plain
+    for step, below in inner.items():
+        yield from _columns(below, (*path, step))
+
+
+def _members(value: Any) -> Collection[tuple[str, Any]]:
+    if isinstance(value, list):
+        return [(_step(element, position, len(value)), element) for position, element in enumerate(value)]
+    return value.items() if isinstance(value, dict) else ()
 
 
 def _step(element: Any, position: int, length: int) -> str:
@@ -101,19 +135,10 @@ def _step(element: Any, position: int, length: int) -> str:
     return f"[{position}]" if length <= _LONGEST_TUPLE and not isinstance(element, list) else "[]"
 
 
-@dataclass(frozen=True)
-class _Literal:
-    json: str
-
-
-_TRUE, _FALSE = _Literal("true"), _Literal("false")
-
-
-def _comparable(value: Any) -> Any:
-    """To Python, True is 1."""
+def _countable(value: Any) -> Any:
     if isinstance(value, bool):
         return _TRUE if value else _FALSE
-    return value
+    return _Literal(json.dumps(value)) if isinstance(value, dict | list) else value
 
 
 def _as_text(value: Any) -> str:
@@ -122,17 +147,20 @@ def _as_text(value: Any) -> str:
     return truncate(text, 60) or "(empty)"
 
 
-def _oddities(column: dict[int, list[Any]], counts: Counter[Any], total: int) -> Iterator[tuple[int, str, float]]:
-    """Which items this field marks out, why, and how strongly."""
+def _by_presence(present: set[int], total: int) -> Iterator[tuple[int, str, float]]:
+    """Which items a field marks out by being there or not, why, and how strongly."""
     rare = max(1, total * _RARE_SHARE)
-    if total > 2 and len(column) <= rare:
-        yield from ((position, "is there", math.log(total / len(column)) / 2) for position in column)
-    elif 0 < total - len(column) <= rare:
-        score = math.log(total / (total - len(column))) / 2
-        yield from ((position, "is missing", score) for position in range(total) if position not in column)
-    numbers = _numbers(column)
-    if numbers and len(counts) > _MOST_CATEGORIES:
-        yield from _outliers(numbers)
+    if total > 2 and len(present) <= rare:
+        yield from ((position, "is there", math.log(total / len(present)) / 2) for position in sorted(present))
+    elif 0 < total - len(present) <= rare:
+        score = math.log(total / (total - len(present))) / 2
+        yield from ((position, "is missing", score) for position in range(total) if position not in present)
+
+
+def _by_value(column: _Column, counts: Counter[Any], total: int) -> Iterator[tuple[int, str, float]]:
+    """Which items a field marks out by its value, why, and how strongly."""
+    if len(counts) > _MOST_CATEGORIES and _are_numbers(counts):
+        yield from _outliers(column)
         return
     kind_of = {value: _kind(value, len(counts)) for value in counts}
     kinds: Counter[str] = Counter()
@@ -141,16 +169,17 @@ def _oddities(column: dict[int, list[Any]], counts: Counter[Any], total: int) ->
         kinds[kind_of[value]] += count
         examples[kind_of[value]] = value
     has_a_norm = sum(count for count in kinds.values() if count > max(1, total / 20)) >= 0.7 * kinds.total()
-    rare = min(rare, max(kinds.values()) / 3)
+    rare = min(max(1, total * _RARE_SHARE), max(kinds.values()) / 3)
     scores = {}
     for kind, count in kinds.items():
         rarity = math.log(total / min(count, total))
         trouble = _trouble(examples[kind]) if count < total else 0
         scores[kind] = trouble + rarity if trouble or (has_a_norm and count <= rare) else 0
-    for position, values in column.items():
-        for kind in {kind_of[_comparable(value)] for value in values}:
-            if scores[kind]:
-                yield position, kind, scores[kind]
+    odd_values = {value for value, kind in kind_of.items() if scores[kind]}
+    if odd_values:
+        yield from (
+            (position, kind_of[value], scores[kind_of[value]]) for position, value in column if value in odd_values
+        )
 
 
 def _kind(value: Any, distinct_values: int) -> str:
@@ -172,16 +201,10 @@ def _trouble(value: Any) -> float:
     return _TROUBLE * sign / Sign.ERROR if sign >= Sign.HINT else 0
 
 
-def _numbers(column: dict[int, list[Any]]) -> dict[int, list[float]]:
-    """Empty unless all that are set are numbers. Some services write them as strings."""
-    numbers = {}
-    for position, values in column.items():
-        given = [value for value in values if value is not None]
-        if not all(map(_is_number, given)):
-            return {}
-        if given:
-            numbers[position] = [float(value) for value in given]
-    return numbers
+def _are_numbers(values: Collection[Any]) -> bool:
+    """All that are set. Some services write them as strings."""
+    given = [value for value in values if value is not None]
+    return bool(given) and all(map(_is_number, given))
 
 
 def _is_number(value: Any) -> bool:
@@ -190,21 +213,25 @@ def _is_number(value: Any) -> bool:
     return type(value) in (int, float) and abs(value) < 1e300
 
 
-def _outliers(numbers: dict[int, list[float]]) -> Iterator[tuple[int, str, float]]:
+def _outliers(column: _Column) -> Iterator[tuple[int, str, float]]:
+    numbers = [(position, float(value)) for position, value in column if value is not None]
     for reason, extreme in (("is high", max), ("is low", min)):
-        values = {position: extreme(each) for position, each in numbers.items()}
+        values = dict(numbers)
+        if len(values) < len(numbers):
+            for position, number in numbers:
+                values[position] = extreme(values[position], number)
         middle = median(values.values())
         deviations = sorted(abs(value - middle) for value in values.values())
         typical = deviations[len(deviations) * 3 // 4] or sum(deviations) / len(deviations) / 2
         for position, value in values.items():
-            if value == extreme(value, middle) and abs(value - middle) > _FAR_OUT * typical > 0:
+            if abs(value - middle) > _FAR_OUT * typical > 0 and value == extreme(value, middle):
                 yield position, reason, min(math.log(abs(value - middle) / typical) + 2, _TROUBLE - 1)
 
 
-def _spread(column: dict[int, list[Any]], counts: Counter[Any]) -> str:
-    if len(counts) <= _MOST_CATEGORIES and (len(counts) < len(column) or len(counts) == 1):
+def _spread(counts: Counter[Any], items_with_field: int) -> str:
+    if len(counts) <= _MOST_CATEGORIES and (len(counts) < items_with_field or len(counts) == 1):
         return ", ".join(f"{_as_text(value)} ({count})" for value, count in counts.most_common())
-    if _numbers(column):
+    if _are_numbers(counts):
         numbers = [value for value in counts if value is not None]
         return f"{min(numbers, key=float)} to {max(numbers, key=float)}"
     return ""
