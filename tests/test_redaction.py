@@ -137,6 +137,14 @@ def test_secrets_are_replaced_however_they_are_cut(before, secret, after):
         assert_streams_alike(before + secret + after, size)
 
 
+@pytest.mark.parametrize("filler", ["All is well.\n", "✓ déjà vu \udc80 😀\n"], ids=["ASCII", "other characters"])
+def test_secrets_are_replaced_within_and_at_the_end_of_a_long_text(filler):
+    opening = filler * 60
+    for before, secret, after in SECRETS:
+        for ending in ("", "\n" + opening):
+            assert redactor.redact(opening + before + secret + after + ending).startswith(opening + before + MARK)
+
+
 @pytest.mark.parametrize("text", PROSE)
 def test_prose_is_left_alone(text):
     assert redactor.redact(text) == streamed(text, 1) == text

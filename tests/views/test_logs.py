@@ -112,6 +112,9 @@ main.pick(...)
     "nginx": '>>10.0.0.7 - - "GET /checkout HTTP/1.1" 502 157',
     "logfmt": '>>level=error msg="lease lost" holder=db-2',
     "pino": '>>{"level":50,"msg":"lease lost"}',
+    "a status in JSON": '>>  "status" : 500,',
+    "errno": ">>  code: 'ENOENT',",
+    "signal": ">>worker 3 received SIGSEGV",
     "JSON lines": '>>{"severity":"CRITICAL","message":"lease lost"}',
 }
 
@@ -203,6 +206,13 @@ def test_a_rare_line_is_shown_though_it_reports_no_error():
     lines = [f"INFO GET /health 200 {number}ms" for number in range(2000)]
     lines[900] = "INFO pool_size set from 50 to 5"
     assert "pool_size set from 50 to 5" in first_view(stamped(lines), LIMIT)
+
+
+def test_a_line_like_no_other_is_shown_among_hundreds_of_errors():
+    errors = [f"ERROR {words} has failed" for words in chatter(900)]
+    lines = [line for number, error in enumerate(errors) for line in (f"INFO served request {number}", error)]
+    lines.insert(700, "INFO the pool now has one connection")
+    assert "the pool now has one connection" in first_view(stamped(lines), LIMIT)
 
 
 def test_a_failed_step_shows_its_command_and_last_words_and_not_the_errors_of_other_steps():

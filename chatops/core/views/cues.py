@@ -3,40 +3,27 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import product
 from string import ascii_letters, digits
 
 from ahocorasick_rs import BytesAhoCorasick, Implementation
 
-_ASSIGNMENTS = (
-    "=",
-    '="',
-    "='",
-    " = ",
-    ":",
-    ": ",
-    ': "',
-    ": '",
-    '":',
-    '": ',
-    '" : ',
-    '":"',
-    '": "',
-    '" : "',
-    "': ",
-    "': '",
-)
+_QUOTES, _SPACES = ("", '"', "'"), ("", " ")
+_ASSIGNMENTS = ["".join(parts) for parts in product(_QUOTES, _SPACES, ":=", _SPACES, _QUOTES)]
+SERVER_ERROR_CUES = ('" 5', "/1.0 5", "/1.1 5", "/2 5", " 500", " 502", " 503", " 504")
 CUES = (
     *("err", "fail", "fatal", "panic", "exception", "assert", "traceback", "warn", "wrn", "crit", "emerg", "severe"),
     *("exit", "kill", "abort", "fault", "crash", "backoff", "back-off", "timeout", "timed out", "deadlock", "cancel"),
     *("denied", "refused", "forbidden", "unauthori", "unable", "invalid", "missing", "expected", "undefined"),
     *("unresolved", "unhealthy", "unavailable", "unreachable", "unhandled", "uncaught", "evict", "exceed", "mismatch"),
-    *("not ", "notready", "can't", "could n", "couldn", "does n", "doesn", "did n", "didn", "do n", "don't"),
+    *("not ", "notready", "cannot", "can't", "could n", "couldn"),
+    *("does n", "doesn", "did n", "didn", "do n", "don't", "donot"),
     *("no such", "no space", "no match", "conflict", "problem", "offense", "vulnerab", "would ", "caused by"),
     *("segmentation", "core dumped", "out of memory", "oom kill", "oom-kill", "stack overflow", "data race"),
     *("sigsegv", "sigabrt", "sigbus", "sigill", "sanitizer", "non-zero", "returned code", "returned status"),
     *("econn", "enoent", "eacces", "eperm", "etimedout", "eaddrinuse", "enotfound", "epipe", "elifecycle"),
     *("reset by", "broken", "expired", "too many", "reject", "what went wrong", "cmake error", "probe failed"),
-    *("***", "diff ", "--> ", " › ", "rspec ./", '" 5', " 500", " 502", " 503", " 504", " 0/"),
+    *("***", "diff ", "--> ", " › ", "rspec ./", " 0/", *SERVER_ERROR_CUES),
     *("✕", "✗", "✘", "✖", "×", "●", "❌", "⨯"),
     *(f"{name}{sign}5" for name in ("status", "code") for sign in _ASSIGNMENTS),
     *(f'"level":{space}{level}' for space in ("", " ") for level in ("4", "5", "6", '"alert', '"e"', '"f"', '"w"')),
@@ -47,7 +34,7 @@ _CUE_SEARCH = BytesAhoCorasick([cue.encode() for cue in CUES], implementation=Im
 _CODED = (
     re.compile(rb"E(?<!\SE)(?:\d{4} | {2}|: )"),
     re.compile(rb"F(?<!\SF)\d{4} "),
-    re.compile(rb"\.\w{1,5}:\d+:(?:\d+:)? "),
+    re.compile(rb"\.\w{1,5}+:\d++:(?:\d++:)? "),
 )
 """What has no word as a cue: klog's levels, pytest's explanations, and a place in the code."""
 _LINES_AT_ONCE = 500

@@ -1,7 +1,7 @@
 """A log as lines: their times, and which of them say the same."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Sequence
 
 _LONGEST_PIECE = 600
 _TERMINAL_CODE = re.compile(r"\x1b(?:\[[0-?]{0,40}[ -/]?[@-~]|\][^\x07\x1b\n]{0,500}(?:\x07|\x1b\\)|\(?[@-~]?)")
@@ -13,6 +13,7 @@ _CLOCK = r"\d\d:\d\d:\d\d"
 _DATE = r"\d{4}[-/]\d\d[-/]\d\d[T ]|[A-Z][a-z]{2} [ \d]?\d |\d\d/[A-Z][a-z]{2}/\d{4}:"
 _TIME = re.compile(rf"(?:{_DATE})?{_CLOCK}|(?<=\":) ?1\d{{9}}(?:\d{{3}})?\b")
 _TIME_AND_FRACTION = re.compile(rf"(?:{_TIME.pattern})(?:[.,]\d+)?")
+_PART_OF_TIME = re.compile(r":(?:\d\d:| ?1\d{9})")
 _LEADING_TIME = re.compile(
     r"(?:[^\t]{1,100}+\t[^\t]{1,100}+\t\ufeff?(?=\d{4}-))?"  # `gh run view --log` names the job and the step first
     rf"(\[)?(?:{_DATE})?({_CLOCK})(?:[.,]\d{{1,9}})?(?:Z|[+-]\d\d:?\d\d)?(?(1)\])(?: |$)"
@@ -30,7 +31,6 @@ _QUOTED_OR_PATH = re.compile(r"""(?<![:=\w])(?:"[^"]*"(?!:)|'[^']*'|`[^`]*`)|(?<
 
 _COMPOUND_NAME = re.compile(r"(?<!\w)[^\W_]++_\w++")
 _OPENING_WORDS = 3
-_DIGITS_TO_ZERO = bytes.maketrans(b"123456789", b"000000000")
 
 
 def without_colours(text: str) -> str:
@@ -42,7 +42,7 @@ def without_colours(text: str) -> str:
 
 
 def without_times(line: str) -> str:
-    return _TIME_AND_FRACTION.sub("", line)
+    return _TIME_AND_FRACTION.sub("", line) if _PART_OF_TIME.search(line) else line
 
 
 def pattern_of(line: str) -> str:
@@ -55,11 +55,11 @@ def shape_of(line: str) -> str:
     return " ".join(_TOKEN_WITH_DIGIT.sub("#", line).split())
 
 
-def shapes_of(lines: Iterable[str]) -> list[str]:
-    """Most lines differ only in their digits, and those are worked out once."""
-    zeroed = "\n".join(lines).encode(errors="replace").translate(_DIGITS_TO_ZERO).split(b"\n")
-    shapes = {line: shape_of(line.decode()) for line in set(zeroed)}
-    return [shapes[line] for line in zeroed]
+def shapes_of(lines: Sequence[str]) -> list[str]:
+    """Of the lines that differ only in hexadecimal digits, one is worked out for all."""
+    skeletons = [line.encode(errors="replace").translate(None, b"0123456789abcdef") for line in lines]
+    shapes = {skeleton: shape_of(line) for skeleton, line in dict(zip(skeletons, lines, strict=True)).items()}
+    return [shapes[skeleton] for skeleton in skeletons]
 
 
 def family_of(line: str) -> str:

@@ -1,15 +1,17 @@
 """Ranks the lines of a log by how much it matters that they are shown."""
 
 import re
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
-from heapq import nlargest
-from itertools import chain, zip_longest
+from heapq import heappop, heappush, nlargest
+from itertools import chain, takewhile, tee, zip_longest
+from math import inf
+from typing import NamedTuple
 
 from .findings import STEP_START, FailedStep, Finding
 from .lines import Lines, pattern_of, shapes_of, without_times
 from .signs import Sign, has_level, is_library_frame, is_success
-from .surroundings import is_blank, neighbours, subjects, walk
+from .surroundings import SUBJECT_SHARE, is_blank, neighbours, subjects, walk, weight_around
 
 _MOST_WITH_SURROUNDINGS = 80
 _MOST_WITH_SUBJECTS = 30
@@ -20,20 +22,30 @@ _MOST_ALIKE = 3
 _LONGEST_SAID_TWICE = 40
 _LEAST_WEIGHT = 12
 """Below this, a line only fills room that is left."""
+_ONE_OFF_WEIGHT = 65
+_MOST_ONE_OFFS = 8
+_MANY_FINDINGS = 20
+"""Fewer leave room for all the rare lines."""
 _USUAL_LENGTH = 160
 _COLUMN_GAP = re.compile(r"[,;|\t]| {2,}")
+
+
+class _Proposal(NamedTuple):
+    most: float
+    """None of its weights is higher."""
+    weights: Iterable[tuple[int, float]]
+    """Each with its position."""
 
 
 def ranked(lines: Lines, findings: list[Finding], failed_steps: list[FailedStep], room: int) -> list[int]:
     """The best positions first, and more of them than fit in that many characters, if there are that many."""
     best = nlargest(room // 20, findings, key=lambda finding: finding.weight)
     variants = dict(chain.from_iterable(_variants(lines, finding) for finding in best))
-    weights = _weights(lines, best, failed_steps, variants)
-    weighed = sorted(weights, key=lambda position: -weights[position])
+    first_pass, second_pass = tee(_heaviest_first(lines, _proposals(lines, findings, best, failed_steps, variants)))
     candidates = chain(
-        (position for position in weighed if weights[position] >= _LEAST_WEIGHT),
+        (position for position, _ in takewhile(lambda weighed: weighed[1] >= _LEAST_WEIGHT, first_pass)),
         _rare_lines(lines),
-        weighed,
+        (position for position, _ in second_pass),
         _before_failure(lines, failed_steps[0]) if failed_steps else (),
         _from_both_ends(lines),
     )
@@ -71,22 +83,35 @@ def _without_repeats(
             yield position
 
 
-def _weights(
-    lines: Lines, best: list[Finding], failed_steps: list[FailedStep], variants: dict[int, float]
-) -> dict[int, float]:
-    weights: dict[int, float] = defaultdict(float)
-    proposals = chain(
-        ((finding.shown_at, finding.weight) for finding in best),
-        variants.items(),
-        *(neighbours(lines, finding) for finding in best[:_MOST_WITH_SURROUNDINGS]),
-        *(subjects(lines, finding) for finding in best[:_MOST_WITH_SUBJECTS]),
-        *(_of_step(lines, step) for step in [*failed_steps[:2], *failed_steps[2:][-2:]]),
-        _ends(lines, has_failed_step=bool(failed_steps)),
-    )
-    for position, weight in proposals:
-        length = max(len(lines.message(position)), _USUAL_LENGTH)
-        weights[position] = max(weights[position], weight * (_USUAL_LENGTH / length) ** 0.2)
-    return weights
+def _proposals(
+    lines: Lines,
+    findings: list[Finding],
+    best: list[Finding],
+    failed_steps: list[FailedStep],
+    variants: dict[int, float],
+) -> list[_Proposal]:
+    is_crowded = len(findings) > _MANY_FINDINGS and not failed_steps
+    return [
+        _Proposal(inf, ((finding.shown_at, finding.weight) for finding in best)),
+        _Proposal(inf, variants.items()),
+        *(_Proposal(inf, _of_step(lines, step)) for step in [*failed_steps[:2], *failed_steps[2:][-2:]]),
+        _Proposal(inf, _ends(lines, has_failed_step=bool(failed_steps))),
+        _Proposal(_ONE_OFF_WEIGHT, _one_offs(lines, findings) if is_crowded else ()),
+        *(_Proposal(weight_around(each), neighbours(lines, each)) for each in best[:_MOST_WITH_SURROUNDINGS]),
+        *(_Proposal(each.weight * SUBJECT_SHARE, subjects(lines, each)) for each in best[:_MOST_WITH_SUBJECTS]),
+    ]
+
+
+def _heaviest_first(lines: Lines, proposals: list[_Proposal]) -> Iterator[tuple[int, float]]:
+    """A proposal is worked out only when its turn may have come, and the view is full before that of most."""
+    heap: list[tuple[float, int]] = []
+    for proposal in [*sorted(proposals, key=lambda proposal: -proposal.most), _Proposal(-inf, ())]:
+        while heap and -heap[0][0] > proposal.most:
+            negated, position = heappop(heap)
+            yield position, -negated
+        for position, weight in proposal.weights:
+            length = max(len(lines.message(position)), _USUAL_LENGTH)
+            heappush(heap, (-weight * (_USUAL_LENGTH / length) ** 0.2, position))
 
 
 def _variants(lines: Lines, finding: Finding) -> Iterator[tuple[int, float]]:
@@ -95,8 +120,7 @@ def _variants(lines: Lines, finding: Finding) -> Iterator[tuple[int, float]]:
         return
     first_of_each: dict[str, int] = {}
     for position in (finding.shown_at, *finding.positions):
-        variant = without_times(lines.message(position)) if len(finding.positions) > 1 else ""
-        first_of_each.setdefault(variant, position)
+        first_of_each.setdefault(without_times(lines.message(position)), position)
         if len(first_of_each) > _MOST_VARIANTS:
             break
     else:
@@ -122,6 +146,17 @@ def _ends(lines: Lines, has_failed_step: bool) -> Iterator[tuple[int, float]]:
         yield position, 200 if not distance else (40 if has_failed_step else 80) / (1 + distance / 8)
     for distance, position in enumerate(walk(lines, -1, 1, 1 if has_failed_step else 5)):
         yield position, 90 / (1 + distance)
+
+
+def _one_offs(lines: Lines, findings: list[Finding]) -> Iterator[tuple[int, float]]:
+    """Where all else is routine or trouble, a line like no other may be the cause, such as a change of settings."""
+    in_trouble = {position for finding in findings for position in finding.positions}
+    calm = [position for position in range(len(lines)) if position not in in_trouble]
+    shapes = shapes_of([lines.pieces[position] for position in calm])
+    counts = Counter(shapes)
+    unique = [position for position, shape in zip(calm, shapes, strict=True) if counts[shape] == 1]
+    if len(unique) <= _MOST_ONE_OFFS:
+        yield from ((position, _ONE_OFF_WEIGHT) for position in unique)
 
 
 def _rare_lines(lines: Lines) -> Iterator[int]:

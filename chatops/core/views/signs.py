@@ -9,7 +9,7 @@ import re
 from collections.abc import Collection
 from enum import IntEnum
 
-from .cues import places_of
+from .cues import SERVER_ERROR_CUES, places_of
 
 
 class Sign(IntEnum):
@@ -48,6 +48,7 @@ _LEVEL_WORD = re.compile(
     + r"|(?<=\[)(?:debug|info|notice|warn|warning|error|crit|emerg|fatal)(?=\])|^[IWEF](?=\d{4} ))"
 )
 _LEVEL_WITHIN = 80
+_ROOM_FOR_LEVEL = 12
 _SIGN_OF_LEVEL = {
     **dict.fromkeys(("trace", "debug", "info", "information", "notice", "i", "10", "20", "30"), Sign.NONE),
     **dict.fromkeys(("warn", "warning", "wrn", "w", "40"), Sign.WARNING),
@@ -142,7 +143,7 @@ _BEFORE_CUES = (
     ({"fail", "err", "problem", "offense"}, _COUNT_OF_FAILURES, Sign.VERDICT),
     ({"fail"}, _FAILED_JOB, Sign.VERDICT),
     ({"err"}, re.compile(r":(?<=\d:)\d+\s+error\s"), Sign.ERROR),
-    ({'" 5', " 500", " 502", " 503", " 504"}, re.compile(r'HTTP/[\d.]+"? 5\d\d\b'), Sign.ERROR),
+    (set(SERVER_ERROR_CUES), re.compile(r'HTTP/[\d.]+"? 5\d\d\b'), Sign.ERROR),
 )
 """Reports that begin some words before their cue, so the whole line is searched."""
 
@@ -197,7 +198,8 @@ def is_detail(line: str) -> bool:
 
 
 def is_library_frame(line: str) -> bool:
-    if ("/" in line or "\\" in line) and any(path in line for path in _LIBRARY_PATHS):
+    has_path = "/" in line or "\\" in line
+    if has_path and any(path in line for path in _LIBRARY_PATHS):
         return True
     return bool(_RUNTIME_FRAME.search(line) or _RUST_FRAME.match(line))
 
@@ -218,7 +220,7 @@ def _level(line: str) -> Sign | None:
     may_have_field = "level" in lowered or "lvl" in lowered or "severity" in lowered
     if may_have_field and (field := _LEVEL_FIELD.search(line)):
         return _SIGN_OF_LEVEL.get(field[1].lower())
-    word = _LEVEL_WORD.search(line, 0, _LEVEL_WITHIN + 12)
+    word = _LEVEL_WORD.search(line, 0, _LEVEL_WITHIN + _ROOM_FOR_LEVEL)
     return _SIGN_OF_LEVEL[word[0].lower()] if word and word.start() < _LEVEL_WITHIN else None
 
 

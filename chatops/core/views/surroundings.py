@@ -1,5 +1,6 @@
 """The lines that explain an error: its neighbours, and those that say what it is about."""
 
+import math
 import re
 from collections.abc import Iterator
 
@@ -7,12 +8,14 @@ from .findings import Finding
 from .lines import Lines
 from .signs import Sign, is_detail, is_library_frame, is_success
 
+SUBJECT_SHARE = 0.6
+"""Of an error's weight."""
 _LINES_BEFORE = 10
 _LINES_AFTER = 30
 _LONGEST_REPORT = 300
 """Lines, of a stack trace with its causes, or under one heading."""
 _CLEANING_UP = ("Post job cleanup", "Cleaning up ", "Uploading artifacts")
-_RULE = re.compile(r"[^\w^~]{12,}|\s*|##\[endgroup\]")
+_RULE = re.compile(r"[^\w^~]{12,}+|\s*+|##\[endgroup\]")
 _HEADING = re.compile(r"_+ \S.* _+|[\w.@:-]*+(?:[/\\][\w.@\[\]-]+)+\.\w{1,5}|=== (?:RUN|NAME|CONT) .*")
 _FIELD = re.compile(r"[ -]+\w+: ")
 _NAME = re.compile(r"([ -]*)[nN]ame: +\S")
@@ -31,10 +34,15 @@ def walk(lines: Lines, start: int, direction: int, count: int) -> Iterator[int]:
     return (position for position, _ in zip(filled, range(count), strict=False))
 
 
+def weight_around(finding: Finding) -> float:
+    """No neighbour weighs more. The lesser errors lose their surroundings first."""
+    return finding.weight * math.pow(finding.weight / finding.sign, 0.7)
+
+
 def neighbours(lines: Lines, finding: Finding) -> Iterator[tuple[int, float]]:
     """Positions, with their weights."""
     is_strong = finding.sign >= Sign.ERROR
-    weight = finding.weight * (finding.weight / finding.sign) ** 0.7  # the lesser errors lose their surroundings first
+    weight = weight_around(finding)
     for direction, reach, near in ((1, _LINES_AFTER, 0.66), (-1, _LINES_BEFORE, 0.56)):
         details = 0
         nearby = _nearby(lines, finding.shown_at, direction, reach if is_strong else 2)
@@ -71,7 +79,7 @@ def subjects(lines: Lines, finding: Finding) -> Iterator[tuple[int, float]]:
         return
     for position in (_heading_above(lines, finding.shown_at), _name_above(lines, finding.shown_at)):
         if position is not None:
-            yield position, finding.weight * 0.6
+            yield position, finding.weight * SUBJECT_SHARE
 
 
 def _heading_above(lines: Lines, start: int) -> int | None:
