@@ -11,7 +11,19 @@ from pathlib import Path
 
 import uvloop
 
-from . import chart, commands, comparison, growth, holds, interfaces, investigation, library, prompts, robustness
+from . import (
+    chart,
+    commands,
+    comparison,
+    growth,
+    holds,
+    interfaces,
+    investigation,
+    library,
+    long_results,
+    prompts,
+    robustness,
+)
 from .rig import ROOT
 
 _WITHOUT_OPTIONS = [
@@ -26,6 +38,7 @@ _WITHOUT_OPTIONS = [
     growth.tools,
     growth.notes,
     growth.endurance,
+    long_results.long_results,
     holds.holds,
     holds.file_holds,
 ]

@@ -34,7 +34,7 @@ def {name}() -> str:
     """{description}"""
     return Path("{file}").read_text()
 '''
-_GOALS = {"bill, kB": 1 / 3, "median round, ms": 0.1}
+_GOALS = {"bill, kB": 1 / 3, "median round, ms": 0.1, "mean round, ms": 0.1}
 
 
 class _Round(NamedTuple):
