@@ -16,7 +16,7 @@ _LONGEST_REPORT = 300
 """Lines, of a stack trace with its causes, or under one heading."""
 _CLEANING_UP = ("Post job cleanup", "Cleaning up ", "Uploading artifacts")
 _RULE = re.compile(r"[^\w^~]{12,}+|\s*+|##\[endgroup\]")
-_HEADING = re.compile(r"_+ \S.* _+|[\w.@:-]*+(?:[/\\][\w.@\[\]-]+)+\.\w{1,5}|=== (?:RUN|NAME|CONT) .*")
+_HEADING = re.compile(r"_+ \S.* _+|(?=\S*+$)[\w.@:-]*(?:[/\\][\w.@\[\]-]+)+\.\w{1,5}|=== (?:RUN|NAME|CONT) .*")
 _FIELD = re.compile(r"[ -]+\w+: ")
 _NAME = re.compile(r"([ -]*)[nN]ame: +\S")
 _OBJECT_START = re.compile(r" {0,2}- \w+:|apiVersion:|Name:")
