@@ -47,5 +47,5 @@ async def draw_graph(store: TurnStore, record: TurnRecord, asker: Asker, redacto
     def keep_files(stored: TurnRecord) -> TurnRecord | None:
         return replace(stored, has_files=True) if stored.state == "running" else None
 
-    is_kept = await store.change(record.id, keep_files, Extras(files=runner.files), patient=True)
+    is_kept = await store.change(record.id, keep_files, Extras(files=runner.files), retry=True)
     return runner.files if is_kept else []

@@ -79,7 +79,7 @@ class Delivery:
         def adopt(stored: TurnRecord) -> TurnRecord:
             return replace(stored, posted=[*(stored.posted or ()), *strays], posting=False)
 
-        return await self._store.change(record.id, adopt, Extras(posts=strays), patient=True) or record
+        return await self._store.change(record.id, adopt, Extras(posts=strays), retry=True) or record
 
     async def repair(self, turn_id: int, platform: str, place: Place) -> None:
         """For a replica that lost a turn while frozen. Its last edit may have landed on top of the final text."""

@@ -5,7 +5,7 @@ from functools import partial
 
 from ..core.errors import ChatopsError
 from ..store import channels
-from ..store.database import Database, patiently
+from ..store.database import Database, with_retries
 from .platforms import Platforms
 
 log = logging.getLogger(__name__)
@@ -13,7 +13,7 @@ log = logging.getLogger(__name__)
 
 async def look_up_old_channels(database: Database, platforms: Platforms) -> None:
     """One that fails is left to the next start."""
-    for channel in await patiently(lambda: database.read(channels.unconfirmed)):
+    for channel in await with_retries(lambda: database.read(channels.unconfirmed)):
         adapter = platforms.get(channel.partition(":")[0])
         if not adapter:
             continue

@@ -30,7 +30,7 @@ async def begin_turn(store: TurnStore, reply: TurnRecord, asker: Asker) -> Turn 
         meaning = await asker.say.read_reply(asking.turn, own_words(reply.text), datetime.now(asker.timezone))
     if not isinstance(meaning, GivenValue):
         reason = "The person cancelled, or changed the subject."
-        await store.change(asking.id, partial(lifecycle.withdraw, reason=reason, now=time.time()), patient=True)
+        await store.change(asking.id, partial(lifecycle.withdraw, reason=reason, now=time.time()), retry=True)
         return meaning if isinstance(meaning, Cancel) else Turn(reply.text, follows_question=True)
     give = partial(lifecycle.hand_over_call, now=time.time())
     taken = await store.hand_over(asking.id, give, reply.id, partial(lifecycle.take_over_call, value=meaning))

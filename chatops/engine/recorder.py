@@ -90,7 +90,7 @@ class TurnRecorder:
         extras = Extras(
             self.usage[self._usage_saved :], self.files[self._files_saved :], results={**self.unsaved_results}
         )
-        saved = await self._store.change(self.record.id, transition, extras, patient=True)
+        saved = await self._store.change(self.record.id, transition, extras, retry=True)
         if saved:
             self.record = saved
             self._usage_saved += len(extras.usage)

@@ -52,7 +52,7 @@ class Runner:
         stop = asyncio.get_running_loop().create_future()
         self._stops[turn_id] = stop
         try:
-            record = await self._store.change(turn_id, self._claim_unless_it_must_wait, patient=True)
+            record = await self._store.change(turn_id, self._claim_unless_it_must_wait, retry=True)
             if record and record.claimed:
                 await self._work(record, stop)
             elif record:
@@ -79,7 +79,7 @@ class Runner:
             def claim(stored: TurnRecord) -> TurnRecord | None:
                 return lifecycle.claim(replace(stored, crashes=crashes))
 
-            if claimed := await self._store.change(record.id, claim, patient=True):
+            if claimed := await self._store.change(record.id, claim, retry=True):
                 await self._work(claimed, stop)
 
     async def _work(self, record: TurnRecord, stop: asyncio.Future[None]) -> None:

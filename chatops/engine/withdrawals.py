@@ -22,7 +22,7 @@ class Withdrawals:
 
     async def stop_turn(self, turn_id: int) -> TurnRecord | None:
         """None if it had ended."""
-        stopped = await self._store.change(turn_id, partial(lifecycle.stop, now=time.time()), patient=True)
+        stopped = await self._store.change(turn_id, partial(lifecycle.stop, now=time.time()), retry=True)
         if stopped and stopped.is_active:
             await self._store.interrupt(stopped)
         return stopped

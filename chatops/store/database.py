@@ -40,7 +40,7 @@ def json_column(value: Any) -> str:
     return json_bytes(value).decode()
 
 
-async def patiently(write: Callable[[], Awaitable[T]]) -> T:
+async def with_retries(write: Callable[[], Awaitable[T]]) -> T:
     """Retries until the database works again."""
     while True:
         try:
@@ -86,8 +86,8 @@ class Database(ABC):
             self._writer = asyncio.create_task(self._commit_pending())
         return await result
 
-    async def write_patiently(self, work: Work[T]) -> T:
-        return await patiently(lambda: self.write(work))
+    async def write_with_retries(self, work: Work[T]) -> T:
+        return await with_retries(lambda: self.write(work))
 
     @abstractmethod
     async def check(self) -> None:

@@ -11,7 +11,7 @@ from ..core.answer import File
 from ..model.contract import Usage
 from ..turn.calls import WholeResult
 from . import audit, channels, firings, history, notes, quotes, results, summaries, topic, turns, usage
-from .database import Database, Work, patiently
+from .database import Database, Work, with_retries
 from .queue import Queue
 from .record import Attached, Summary, TurnRecord, Withheld
 from .selection import Selection
@@ -39,7 +39,7 @@ class Extras:
 
 
 @dataclass(frozen=True)
-class Change:
+class _TurnChange:
     before: TurnRecord
     after: TurnRecord
     needs_job: bool
@@ -115,7 +115,7 @@ class TurnStore:
                 turns.add_posts(connection, added, posts)
             return added if added and added.is_due else None
 
-        await patiently(partial(self._submit, work))
+        await with_retries(partial(self._submit, work))
 
     async def add_overheard(self, records: Sequence[TurnRecord]) -> None:
         """Messages of one thread. An author's `forget` also holds for what had not been read by then."""
@@ -129,23 +129,23 @@ class TurnStore:
                 ]
                 turns.insert_all(connection, part)
 
-        await self._database.write_patiently(work)
+        await self._database.write_with_retries(work)
 
     async def change(
-        self, turn_id: int, transition: Transition, extras: Extras | None = None, *, patient: bool = False
+        self, turn_id: int, transition: Transition, extras: Extras | None = None, *, retry: bool = False
     ) -> TurnRecord | None:
-        """The changed record, or None if the transition declined. With `patient`, it waits out a failing database."""
+        """The changed record, or None if the transition declined. With `retry`, it waits out a failing database."""
 
-        def work(connection: Connection) -> list[Change]:
+        def work(connection: Connection) -> list[_TurnChange]:
             change = self._apply(connection, turn_id, transition, extras or Extras())
             return [change] if change else []
 
-        changes = await (patiently(partial(self._commit, work)) if patient else self._commit(work))
+        changes = await (with_retries(partial(self._commit, work)) if retry else self._commit(work))
         return changes[0].after if changes else None
 
     async def release(self, turn_id: int, transition: Transition, posts: Sequence[str], card: str | None) -> None:
         """The last change of the turn's job."""
-        await self.change(turn_id, transition, Extras(posts=posts, card=card, ends_job=True), patient=True)
+        await self.change(turn_id, transition, Extras(posts=posts, card=card, ends_job=True), retry=True)
 
     async def hand_over(
         self,
@@ -156,14 +156,14 @@ class TurnStore:
     ) -> TurnRecord | None:
         """Changes two records at once. `take` gets its own, and the giver's as it was. Returns the changed taker."""
 
-        def work(connection: Connection) -> list[Change]:
+        def work(connection: Connection) -> list[_TurnChange]:
             given = self._apply(connection, giver_id, give, Extras())
             taken = given and self._apply(connection, taker_id, lambda taker: take(taker, given.before), Extras())
             if given and taken:
                 results.move(connection, given.before, taken.after)
             return [change for change in (given, taken) if change]
 
-        changes = await patiently(partial(self._commit, work))
+        changes = await with_retries(partial(self._commit, work))
         return changes[1].after if len(changes) == 2 else None
 
     async def erase(self, which: Selection, transition: Transition, entry: audit.Entry | None = None) -> int:
@@ -215,11 +215,11 @@ class TurnStore:
         await self._database.scrub()
 
     async def withhold(self, turn_ids: Collection[int], withheld: Withheld) -> None:
-        await self._database.write_patiently(partial(turns.withhold, turn_ids=turn_ids, withheld=withheld))
+        await self._database.write_with_retries(partial(turns.withhold, turn_ids=turn_ids, withheld=withheld))
 
     async def add_names(self, names: Mapping[int, str]) -> None:
         """Of the speakers of messages whose events had none, by the turns' ids."""
-        await self._database.write_patiently(partial(turns.add_names, names=names))
+        await self._database.write_with_retries(partial(turns.add_names, names=names))
 
     def confirm_channel(self, channel: str) -> None:
         """It is stored with the next change of a turn. If that fails, the channel's next turn confirms it again."""
@@ -278,7 +278,7 @@ class TurnStore:
     ) -> Summary | None:
         """None if one of its sources has changed since it was read."""
         add = partial(summaries.add, writer=writer, text=text, extends=extends, read=read)
-        return await self._database.write_patiently(add)
+        return await self._database.write_with_retries(add)
 
     async def earlier_firings(self, triage: TurnRecord, most: int) -> firings.Firings:
         return await self._database.read(partial(firings.earlier, triage=triage, most=most))
@@ -299,7 +299,7 @@ class TurnStore:
             return None if record.attached else replace(record, attached=in_row)
 
         wholes = {**texts, results.ATTACHED_IMAGES: WholeResult(images=images)}
-        return bool(await self.change(turn_id, keep, Extras(results=wholes), patient=True))
+        return bool(await self.change(turn_id, keep, Extras(results=wholes), retry=True))
 
     async def files(self, turn_id: int) -> list[File]:
         """Those that its tools returned, and that its reader has yet to get."""
@@ -307,7 +307,7 @@ class TurnStore:
 
     async def new_handles(self, record: TurnRecord, count: int) -> list[str]:
         """For results or files of that turn."""
-        return await self._database.write_patiently(partial(results.new_handles, record=record, count=count))
+        return await self._database.write_with_retries(partial(results.new_handles, record=record, count=count))
 
     async def owner_of_handle(self, asking: TurnRecord, handle: str) -> TurnRecord | None:
         """The turn that has this handle in the thread of `asking`, unless it is erased."""
@@ -338,8 +338,8 @@ class TurnStore:
     async def _submit(self, work: Work[TurnRecord | None]) -> TurnRecord | None:
         return await (self._queue.submit(work) if self._queue else self._database.write(work))
 
-    async def _commit(self, work: Work[list[Change]]) -> list[Change]:
-        changes: list[Change] = []
+    async def _commit(self, work: Work[list[_TurnChange]]) -> list[_TurnChange]:
+        changes: list[_TurnChange] = []
         new_channels = self._channels_to_confirm
         self._channels_to_confirm = set()
 
@@ -361,7 +361,9 @@ class TurnStore:
                     observe(change.after)
         return changes
 
-    def _apply(self, connection: Connection, turn_id: int, transition: Transition, extras: Extras) -> Change | None:
+    def _apply(
+        self, connection: Connection, turn_id: int, transition: Transition, extras: Extras
+    ) -> _TurnChange | None:
         change = self._update_row(connection, turn_id, transition, extras)
         if not change:
             return None
@@ -384,7 +386,7 @@ class TurnStore:
 
     def _update_row(
         self, connection: Connection, turn_id: int, transition: Transition, extras: Extras
-    ) -> Change | None:
+    ) -> _TurnChange | None:
         """Tries the cached record first. Only the stored one can say that the transition declines."""
         cached = self._due.get(turn_id)
         change = self._plan(cached, transition, extras) if cached else None
@@ -396,7 +398,7 @@ class TurnStore:
             if not change:
                 return None
 
-    def _plan(self, before: TurnRecord, transition: Transition, extras: Extras) -> Change | None:
+    def _plan(self, before: TurnRecord, transition: Transition, extras: Extras) -> _TurnChange | None:
         after = transition(before)
         if not after:
             return None
@@ -407,4 +409,4 @@ class TurnStore:
             after = replace(after, outbox=replace(after.outbox, awaits_queue=True))
         # A record that is queued again has had its place in the thread's order, and from now on runs beside it.
         after = replace(after, version=before.version + 1, detached=after.detached or needs_job)
-        return Change(before, after, needs_job, audit.of_changed_calls(before, after))
+        return _TurnChange(before, after, needs_job, audit.of_changed_calls(before, after))

@@ -55,6 +55,6 @@ async def running_triggers(settings: Settings, services: TriggerServices) -> Asy
 async def _prune(database: Database, retention_days: float | None) -> None:
     days = min(retention_days or _ALERT_DAYS, _ALERT_DAYS)
     while True:
-        await database.write_patiently(partial(alerts.delete_older, before=time.time() - days * 86400))
-        await database.write_patiently(firings.delete_without_triage)
+        await database.write_with_retries(partial(alerts.delete_older, before=time.time() - days * 86400))
+        await database.write_with_retries(firings.delete_without_triage)
         await asyncio.sleep(_PRUNE_SECONDS)

@@ -110,7 +110,7 @@ class JobWorker:
                 await self._run_turn(job)
             finally:
                 registration.running.remove(job)
-            await self._database.write_patiently(partial(jobs.finish, job=job))
+            await self._database.write_with_retries(partial(jobs.finish, job=job))
             finished = True
 
     async def _run_turn(self, job: TurnJob) -> None:
