@@ -130,7 +130,7 @@ class Model(ABC):
     most_answer_tokens: int | None = None
     """Where it cuts an answer short, whatever the request allows."""
     context_tokens: int | None = None
-    """Its window, if the settings state that."""
+    """Its window, if the settings or its server state that."""
     fixed_budget: int | None = None
     """For a model too small and slow to write summaries: the tokens of transcript that it gets, whatever its tools."""
     fallback: "Model | None" = None

@@ -26,6 +26,7 @@ from .contract import (
     Usage,
 )
 from .faults import Fault, FaultKind
+from .ollama import loaded_window
 from .prices import listed_window
 from .protocols import PROTOCOLS, adapted
 from .quirks import Quirks
@@ -64,10 +65,13 @@ class EndpointModel(Model):
         self._address = f"{hosted.name} at {hosted.url.netloc}{hosted.url.path}"
         self.description = f"{hosted.name} at {hosted.url.netloc}"
         self.sees_images = self._likely.images
-        self.context_tokens = hosted.entry.context_tokens
-        if self.context_tokens:  # the documents take at most a sixth of it
-            self.context_characters = min(self.context_characters, self.context_tokens // 2)
+        if hosted.entry.context_tokens:
+            self._set_window(hosted.entry.context_tokens)
         self._listed_window: int | None = None
+
+    def _set_window(self, tokens: int) -> None:
+        self.context_tokens = tokens
+        self.context_characters = min(Model.context_characters, tokens // 2)  # a sixth of it for the documents
 
     async def window(self, prompt_tokens: int) -> int:
         if self.context_tokens or prompt_tokens < _SMALL_PROMPT:
@@ -85,23 +89,23 @@ class EndpointModel(Model):
         client()
 
     async def stream(self, request: ModelRequest) -> AsyncGenerator[ModelEvent, None]:
-        if window := self.context_tokens:
-            request = fitted(request, window, self._hosted.label)
         state = _RetryState(_learnt.get((self._address, self._likely), self._likely))
         while True:
+            if window := self.context_tokens:
+                request = fitted(request, window, self._hosted.label)
             state.tried.add(state.quirks)
             quirks = self._within_window(state.quirks, request)
             attempt = Attempt(self._as_sent(request, quirks))
             yield attempt
             reader = _new_reader(request, quirks)
-            completion = Completion()
             try:
                 async with aclosing(self._send(attempt.request, request, quirks, reader, state)) as events:
-                    async for event in events:
-                        if isinstance(event, Completion):
-                            completion = event
-                        else:
-                            yield event
+                    event = await anext(events)
+                    if reader.is_ollama and await self._is_too_long_for_ollama(request):
+                        continue
+                    while not isinstance(event, Completion):
+                        yield event
+                        event = await anext(events)
             except Fault as fault:
                 if reader.chunks:
                     raise ModelError(self._sentence(fault.what, fault)) from None
@@ -112,8 +116,17 @@ class EndpointModel(Model):
             state.quirks = _after_response(state.quirks, reader)
             _learnt[self._address, self._likely] = state.quirks
             if not self._would_gain_from_more_room(reader, request, state):
-                yield self._with_reasoning(completion, reader, request, quirks)
+                yield self._with_reasoning(event, reader, request, quirks)
                 return
+
+    async def _is_too_long_for_ollama(self, request: ModelRequest) -> bool:
+        """Also takes Ollama's window for the next requests, unless the settings state a smaller one."""
+        window = await loaded_window(self._hosted)
+        if not window:
+            return False
+        window = min(window, self._hosted.entry.context_tokens or window)
+        self._set_window(window)
+        return tokens_left(request, window) < request.max_tokens
 
     def _within_window(self, quirks: Quirks, request: ModelRequest) -> Quirks:
         """With no more room to think than the prompt and the answer leave."""

@@ -20,22 +20,23 @@ class WithFallback(Model):
         self.fallback = second
         self._in_doubt_until = 0.0
         self.sees_images, self.template = first.sees_images, first.template
-        self.context_characters = first.context_characters
-        self.context_tokens = first.context_tokens
         self.fixed_budget = first.fixed_budget
         self.most_answer_tokens = first.most_answer_tokens
-        self._describe()
+        self._follow_first()
 
     async def window(self, prompt_tokens: int) -> int:
         return await self._first.window(prompt_tokens)
 
-    def _describe(self) -> None:
+    def _follow_first(self) -> None:
+        """Copies what a model finds out about itself once it runs."""
+        self.context_characters = self._first.context_characters
+        self.context_tokens = self._first.context_tokens
         self.description = f"{self._first.description}, falling back to {self._second.description}"
 
     async def start(self) -> None:
         await self._first.start()
         await self._second.start()
-        self._describe()
+        self._follow_first()
 
     async def stream(self, request: ModelRequest) -> AsyncGenerator[ModelEvent, None]:
         first_retries = JUST_FAILED if time.monotonic() < self._in_doubt_until else BEFORE_FALLBACK
@@ -56,5 +57,7 @@ class WithFallback(Model):
                     if not isinstance(error, Rejected):  # one bad request is no sign of an outage
                         self._in_doubt_until = time.monotonic() + _SECONDS_IN_DOUBT
                 failures.append(error)
+            finally:
+                self._follow_first()
         error_class = next((type(error) for error in failures if isinstance(error, Rejected)), ModelError)
         raise error_class(" ".join(map(str, failures)))

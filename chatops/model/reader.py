@@ -33,6 +33,7 @@ class ResponseReader(ABC):
         self.is_thinking = False
         """The provider has opened a block of reasoning, and may be silent until it ends."""
         self.has_reasoned = False
+        self.is_ollama = False
         self.finish_reason: str | None = None
         self.phase: str | None = None
         self.done = False

@@ -36,7 +36,8 @@ def fitted(request: ModelRequest, window: int, model: str) -> ModelRequest:
     if left < min(answer, _SHORTEST_ANSWER):
         raise ContextFull(
             f"The model {model} has no room for so long a conversation: "
-            f"it takes about {window - left} tokens, and context_tokens is {window}."
+            f"it takes about {window - left} tokens, and its window is {window} "
+            "(context_tokens, or at Ollama OLLAMA_CONTEXT_LENGTH)."
         )
     return replace(request, max_tokens=min(request.max_tokens, left))
 

@@ -5,7 +5,7 @@ import re
 
 from aiohttp import web
 
-from .model import FakeModel
+from .model import FakeModel, event
 from .model_endpoint import Fails, bad_patterns, pieces
 from .model_responses import FakeResponses
 
@@ -190,3 +190,34 @@ class FakeVllm(FakeModel):
         roles = [message["role"] for message in messages if message["role"] != "tool" and not message.get("tool_calls")]
         if any(role != ("user", "assistant")[number % 2] for number, role in enumerate(roles)):
             yield "Conversation roles must alternate user/assistant/user/assistant/..."
+
+
+class FakeOllama(FakeModel):
+    """Drops the oldest messages of a long prompt without a word. It lists a model only while that is loaded."""
+
+    window = 4096
+
+    def __init__(self, *arguments, **options):
+        super().__init__(*arguments, **options)
+        self.answered = []
+        """What was left of each request's messages."""
+
+    def routes(self):
+        return [*super().routes(), web.get("/{base:.*}api/ps", self._loaded)]
+
+    async def _loaded(self, request):
+        name = self.name if ":" in self.name else f"{self.name}:latest"
+        model = {"name": name, "model": name, "context_length": self.window}
+        other = {"name": "other:8b", "model": "other:8b", "context_length": 32768}
+        return web.json_response({"models": [other, model] if self.requests else []})
+
+    async def _say(self, request, stream, body, says):
+        system = [message for message in body["messages"] if message["role"] == "system"]
+        talk = [message for message in body["messages"] if message["role"] != "system"]
+        while len(talk) > 1 and len(json.dumps([system, talk, body.get("tools")])) // 4 > self.window:
+            del talk[0]
+        self.answered.append(system + talk)
+        for content, finish_reason in ((says.text, None), ("", "stop")):
+            choice = {"index": 0, "delta": {"role": "assistant", "content": content}, "finish_reason": finish_reason}
+            await stream.write(event(system_fingerprint="fp_ollama", choices=[choice]))
+        await stream.write_eof(b"data: [DONE]\n\n")

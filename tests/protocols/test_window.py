@@ -37,7 +37,7 @@ async def test_a_window_smaller_than_max_tokens_still_has_room_for_history(model
 
 
 async def test_a_question_that_cannot_fit_is_not_sent(model):
-    with pytest.raises(ChatopsError, match="context_tokens is 4000"):
+    with pytest.raises(ChatopsError, match="its window is 4000 \\(context_tokens"):
         await Say()({"query": "and so on " * 2000})
     assert model.requests == []
 

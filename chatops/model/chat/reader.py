@@ -64,6 +64,8 @@ class ChatReader(ResponseReader):
         ]
 
     def _read(self, event: dict[str, Any]) -> str:
+        if not self.steps:
+            self.is_ollama = event.get("system_fingerprint") == "fp_ollama"
         if event.get("usage"):
             self.counts = {**event["usage"]}
             reasoning_tokens = token_count(self.counts, "completion_tokens_details", "reasoning_tokens")
