@@ -1,5 +1,7 @@
 """Reads what people do with the bot's messages: presses, thumbs and reactions."""
 
+import json
+from contextlib import suppress
 from dataclasses import dataclass
 
 from botbuilder.schema import Activity  # type: ignore[import-untyped]
@@ -65,13 +67,18 @@ def read_invoked_press(activity: Activity) -> Press | None:
 
 @reading_activity()
 def read_feedback(activity: Activity) -> Feedback | None:
-    """The thumb that somebody gave with the buttons under an answer. What they wrote with it is not kept."""
+    """The thumb that somebody gave with the buttons under an answer, and what they wrote with it."""
     if activity.name != "message/submitAction" or activity.value.get("actionName") != "feedback":
         return None
-    thumb = _THUMBS.get(activity.value["actionValue"]["reaction"])
+    given = activity.value["actionValue"]
+    thumb = _THUMBS.get(given["reaction"])
     if not (thumb and activity.reply_to_id):
         return None
-    return Feedback(read_place(activity).channel, read_user(activity), thumb, message=activity.reply_to_id)
+    comment = ""
+    with suppress(LookupError, TypeError, ValueError):  # the thumb counts without one
+        comment = json.loads(given["feedback"])["feedbackText"] or ""
+    channel = read_place(activity).channel
+    return Feedback(channel, read_user(activity), thumb, message=activity.reply_to_id, comment=comment)
 
 
 @reading_activity()

@@ -172,7 +172,7 @@ def assemble(
     askers = Askers(settings, platforms, profiles, redactor)
     withdrawals = Withdrawals(store, background)
     approvals = Approvals(settings, store, platforms, catalog)
-    ratings = Ratings(database, askers)
+    ratings = Ratings(database, askers, redactor)
     intake = Intake(settings, store, platforms, redactor)
     buttons = Buttons(store, intake, withdrawals, askers)
     workflows = Workflows(store, intake, profiles, redactor)

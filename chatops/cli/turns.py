@@ -96,6 +96,9 @@ def _lines(view: View) -> Iterator[str]:
         heading = f"Call {excerpt(call['name'], 80)}: {call['outcome']}{seconds}"
         yield _section(heading, json.dumps(call["arguments"], ensure_ascii=False), call["result"] or "")
     yield _section("Answer", view["text"] or "(none)", *view["notices"])
+    for each in view["feedback"]:
+        if each["comment"]:
+            yield _section(f"Comment from {each['user']}", each["comment"])
     yield from _prompt_lines(view)
 
 

@@ -99,6 +99,7 @@ class Feedback:
     """In place of `message`: the `Ending.answer_id` that a button carried."""
     removed: bool = False
     """They took that thumb back. If they have given the other one since, it stays."""
+    comment: str = ""
 
 
 @dataclass(frozen=True)

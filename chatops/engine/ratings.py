@@ -5,19 +5,24 @@ from collections.abc import Callable
 from functools import partial
 
 from ..core.conversation import Feedback, Thumb
+from ..core.redaction import Redactor
+from ..core.text import truncate
 from ..store import feedback, turns
 from ..store.database import Database
 from ..store.record import TurnRecord
+from ..store.rows import storable
 from .asker import Askers
 
 log = logging.getLogger(__name__)
+_LONGEST_COMMENT = 4000
 _NO_ANSWER = "This is not an answer that I still keep."
 
 
 class Ratings:
-    def __init__(self, database: Database, askers: Askers) -> None:
+    def __init__(self, database: Database, askers: Askers, redactor: Redactor) -> None:
         self._database = database
         self._askers = askers
+        self._redactor = redactor
         self.observers: list[Callable[[str, Thumb], None]] = []
         """Told of the platform and the thumb, each time that one is given or turned round."""
 
@@ -33,7 +38,9 @@ class Ratings:
             return None
         if refusal := await self._why_refused(record, given.user):
             return refusal
-        if await self._database.write(partial(feedback.give, turn_id=record.id, user=given.user, thumb=given.thumb)):
+        comment = truncate(await self._redactor.redact_async(storable(given.comment)), _LONGEST_COMMENT)
+        give = partial(feedback.give, turn_id=record.id, user=given.user, thumb=given.thumb, comment=comment)
+        if await self._database.write(give):
             for observe in self.observers:
                 observe(record.platform, given.thumb)
         return None

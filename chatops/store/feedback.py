@@ -20,16 +20,19 @@ TAKES_FEEDBACK = (turns.c.kind == "ask") & ~turns.c.erased
 class Rating:
     user: str
     thumb: Thumb
+    comment: str
     at: float
 
 
-def give(connection: Connection, turn_id: int, user: str, thumb: Thumb) -> bool:
-    """False if nothing has changed: they had given that thumb already, or the turn is gone."""
+def give(connection: Connection, turn_id: int, user: str, thumb: Thumb, comment: str = "") -> bool:
+    """False if they had given that thumb already, or the turn is gone. A new comment replaces the old one."""
     # The lock makes an erasure wait, so that it finds this thumb.
     turn = select(turns.c.id).where(turns.c.id == turn_id, TAKES_FEEDBACK).with_for_update(read=True)
     if not connection.scalar(turn):
         return False
-    values = {"thumb": thumb, "at": time.time()}
+    if comment:
+        connection.execute(feedback.update().where(_c.turn == turn_id, _c.user == user).values(comment=comment))
+    values = {"thumb": thumb, "comment": comment, "at": time.time()}
     insert = upsert(connection.dialect.name, feedback).values(turn=turn_id, user=user, **values)
     change = insert.on_conflict_do_update(index_elements=[_c.turn, _c.user], set_=values, where=_c.thumb != thumb)
     return connection.scalar(change.returning(_c.turn)) is not None
@@ -45,7 +48,7 @@ def of_turns(connection: Connection, turn_ids: Sequence[int]) -> dict[int, list[
     for start in range(0, len(turn_ids), _TURNS_AT_A_TIME):
         part = turn_ids[start : start + _TURNS_AT_A_TIME]
         for row in connection.execute(select(feedback).where(_c.turn.in_(part)).order_by(_c.at)):
-            found[row.turn].append(Rating(row.user, row.thumb, row.at))
+            found[row.turn].append(Rating(row.user, row.thumb, row.comment, row.at))
     return found
 
 

@@ -155,6 +155,7 @@ feedback = Table(
     Column("turn", Integer, primary_key=True, autoincrement=False),
     Column("user", Text, primary_key=True),
     Column("thumb", Text, nullable=False),
+    Column("comment", Text, nullable=False),
     Column("at", Double, nullable=False),
 )
 

@@ -2,6 +2,7 @@
 
 import asyncio
 import html
+import json
 import mimetypes
 import uuid
 from contextlib import suppress
@@ -200,10 +201,11 @@ class FakeTeams(FakeTeamsApi):
             self.activity("message", user, self.conversations[shown.id], value=value, replyToId=shown.id)
         )
 
-    async def rate(self, shown, reaction, user="ann"):
+    async def rate(self, shown, reaction, user="ann", comment=""):
         """Presses "like" or "dislike" under an answer."""
         assert self.activities[shown.id]["channelData"]["feedbackLoop"] == {"type": "default"}
-        value = {"actionName": "feedback", "actionValue": {"reaction": reaction, "feedback": '{"feedbackText":""}'}}
+        form = json.dumps({"feedbackText": comment})
+        value = {"actionName": "feedback", "actionValue": {"reaction": reaction, "feedback": form}}
         invoke = self.activity("invoke", user, self.conversations[shown.id], name="message/submitAction", value=value)
         assert await self.deliver(invoke | {"replyToId": shown.id}) in ({}, None)
 

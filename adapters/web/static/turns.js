@@ -88,6 +88,7 @@ function content(turn) {
     turn.calls.length > 0 && part("Calls", h("div", { class: "calls" }, turn.calls.map(call))),
     part("Answer", text(turn.text || "(none)"), turn.notices.map(notice),
       !turn.restricted && turn.text && h("small", {}, "To make it a case for evaluation: ", h("code", {}, `chatops case ${turn.id}`))),
+    ...turn.feedback.filter(({ comment }) => comment).map(({ user, comment }) => part(`Comment from ${user}`, text(comment))),
     part("Prompt of the last request, rebuilt",
       isExact && h("small", {}, "Its text is exactly what was sent."),
       turn.prompt_differences.map(notice),

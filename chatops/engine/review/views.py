@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -109,6 +109,8 @@ class TurnReview:
 
     def _overview(self, record: TurnRecord, hidden: str | None, ratings: list[Rating]) -> View:
         thumbs = [rating.thumb for rating in ratings]
+        if ratings and (hidden or self.viewer.lacking(restrictions(record))):  # a comment may repeat the answer
+            ratings = [replace(rating, comment="") for rating in ratings]
         return {
             "id": record.id,
             "at": iso_time(record.received),
@@ -124,7 +126,7 @@ class TurnReview:
             **self._spending(record),
             "thumbs_up": thumbs.count("up"),
             "thumbs_down": thumbs.count("down"),
-            "feedback": [{"user": each.user, "thumb": each.thumb, "at": iso_time(each.at)} for each in ratings],
+            "feedback": [asdict(rating) | {"at": iso_time(rating.at)} for rating in ratings],
         }
 
     def _spending(self, record: TurnRecord) -> View:

@@ -2,6 +2,7 @@
 
 import pytest
 
+from chatops.cli.turns import show_turn
 from chatops.core.settings import load_settings
 from chatops.setup.service_checks import check_platform
 from tests.fakes.model import Says
@@ -29,6 +30,18 @@ async def test_the_model_gets_the_channel_the_quote_and_the_name_of_a_file(team)
     assert "<quoted" not in team.prompt() and "app.log was skipped" in team.said(first)
     await team.platform.rate(team.platform.replies(first)[-1], "like")
     assert await sql("select thumb from feedback") == [("up",)]
+
+
+@pytest.mark.parametrize("channel", ["ops", None])
+async def test_a_thumbs_comment_is_kept_without_secrets_and_shown_as_far_as_the_turn_is(team, channel, capsys):
+    await team.start()
+    [answer] = team.platform.replies(await team.ask("why?", channel=channel))
+    for comment in ("", f"PLUM, and it knows {team.model.key}", ""):
+        await team.platform.rate(answer, "dislike", comment=comment)
+    assert await sql("select comment from feedback") == [("PLUM, and it knows [REDACTED]",)]
+    for as_json in (False, True):
+        await show_turn(load_settings(), "1", as_json)
+        assert ("PLUM" in capsys.readouterr().out) == bool(channel)
 
 
 async def test_a_choice_is_pressed_after_a_restart(team):

@@ -137,6 +137,7 @@ def _add_feedback() -> None:
         sa.Column("turn", sa.Integer(), primary_key=True, autoincrement=False),
         sa.Column("user", sa.Text(), primary_key=True),
         sa.Column("thumb", sa.Text(), nullable=False),
+        sa.Column("comment", sa.Text(), nullable=False),
         sa.Column("at", sa.Double(), nullable=False),
     )
 
