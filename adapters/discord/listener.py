@@ -225,10 +225,10 @@ class Listener:
         quoted = read_message(replied_to, channel, self._bot_id)
         if is_blank(replied_to):
             is_withheld = self._is_withheld(channel.get("guild_id"))
-            return replace(message, quoted=replace(quoted, text=UNREADABLE_QUOTE)) if is_withheld else message
+            return replace(message, quotes=(replace(quoted, text=UNREADABLE_QUOTE),)) if is_withheld else message
         self._directory.learn_message(replied_to)
         is_root = quoted.id == message.place.thread  # which the engine reads with the thread
-        return message if is_root and message.text else replace(message, quoted=quoted)
+        return message if is_root and message.text else replace(message, quotes=(quoted,))
 
     async def _deleted(self, guild_id: int | None, channel_id: int, message_ids: Collection[int]) -> None:
         if guild_id is not None and not self._origins.serves_guild(guild_id):

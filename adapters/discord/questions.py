@@ -41,7 +41,7 @@ def read_question(interaction: discord.Interaction, channel: Json, bot_id: str) 
     if target := _target(interaction):
         quoted = read_message(target, channel, bot_id)
         asked = _incoming(interaction, channel, quoted.place.thread, "")
-        return replace(asked, quoted=quoted, reply_to=quoted.id if quoted.is_own else "")
+        return replace(asked, quotes=(quoted,), reply_to=quoted.id if quoted.is_own else "")
     options = _options(interaction)
     text = options.get("question", "") if data["name"] == "ask" else data["name"]
     files = data.get("resolved", {}).get("attachments", {}).values()

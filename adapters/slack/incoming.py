@@ -104,7 +104,7 @@ def from_shortcut(directory: Directory, shortcut: Json) -> Incoming:
     asking.place.address.update(_response_url(shortcut), asked_by=asking.name)
     author = message.get("user") or message.get("bot_id") or ""
     quoted = _to_incoming(directory, shortcut["channel"]["id"], message, author)
-    return replace(asking, quoted=quoted, reply_to=thread)
+    return replace(asking, quotes=(quoted,), reply_to=thread)
 
 
 def from_press(directory: Directory, press: Json) -> Incoming:

@@ -1,9 +1,8 @@
 """What a message holds beside its text, whether it comes as an activity or from Graph."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from collections.abc import Iterator
 
-from chatops.core.conversation import Attachment, Incoming
+from chatops.core.conversation import Attachment
 
 _CARD_TEXT_KEYS = ("title", "subtitle", "activityTitle", "text", "inlines", "name", "value")
 _CARD_BUTTON_KEYS = ("actions", "buttons", "potentialAction")
@@ -29,11 +28,3 @@ def card_texts(node: object, key: str = "") -> Iterator[str]:
 def closed_file(name: str | None = None) -> Attachment:
     """A file in SharePoint, which the bot can name but not open."""
     return Attachment(name or "A file", url="")
-
-
-def as_one_quote(quotes: Sequence[Incoming]) -> Incoming | None:
-    if len(quotes) <= 1:
-        return quotes[0] if quotes else None
-    text = "\n\n".join(f"{quote.name}: {quote.text}" if quote.name else quote.text for quote in quotes)
-    attachments = tuple(file for quote in quotes for file in quote.attachments)
-    return replace(quotes[0], name="", text=text, attachments=attachments)

@@ -16,6 +16,7 @@ from .connector import Connector
 from .places import PREFIX, THREAD_SEPARATOR, conversation_id, has_threads, without_prefix
 
 _MAX_AGE = 900
+_ACCOUNT_PREFIX = "29:"
 _CHANNEL_KEYS = ("service", "team", "group", "shared", "channel_type")
 _LAST_CHANNEL_KEY = "teams:last-channel"
 _OPTIONAL_NAME_SECONDS = 0.5
@@ -64,6 +65,15 @@ class TeamsDirectory:
         if place := self._place_of_user.get(user):
             return place.address["account"]
         return without_prefix(user)
+
+    async def user_of(self, place: Place, user: str) -> str:
+        """The person's usual id, for their `forget` to find. A quote names its author by their account's."""
+        if not user.startswith(PREFIX + _ACCOUNT_PREFIX):
+            return user
+        with suppress(ChatopsError):
+            if entra_id := (await self._member(place, user)).get("aadObjectId"):
+                return PREFIX + str(entra_id)
+        return user
 
     async def person(self, user: str) -> Person | None:
         place = self._place_of_user.get(user)

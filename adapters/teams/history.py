@@ -15,7 +15,7 @@ from chatops.core.steps import run_steps_async
 from chatops.platform.http import Json
 from chatops.platform.pacing.writer import Gone, WriteFailed
 
-from .contents import as_one_quote, closed_file
+from .contents import closed_file
 from .directory import TeamsDirectory
 from .graph import Graph
 from .graph_messages import HOSTED_SCHEME, changed_at, read_messages, sent_at
@@ -101,7 +101,9 @@ class History:
                     quotes[position] = replace(whole, name=whole.name or quote.name) if whole else quote
                 if may_have_files and (stored := await self._message(message, message.id)):
                     message = _with_files_of(stored, message)
-        return replace(message, quoted=as_one_quote(quotes))
+                for position, quote in enumerate(quotes):
+                    quotes[position] = replace(quote, user=await self._directory.user_of(place, quote.user))
+        return replace(message, quotes=tuple(quotes))
 
     async def download(self, attachment: Attachment, limit: int) -> bytes:
         group, channel, *path = orjson.loads(attachment.url.removeprefix(HOSTED_SCHEME))

@@ -17,6 +17,7 @@ class Quote:
     name: str = ""
     text: str = ""
     """Teams gives only the beginning of a long message."""
+    author_id: str = ""
 
 
 @dataclass
@@ -114,6 +115,8 @@ class _Reader(HTMLParser):
     def _start_in_quote(self, tag: str, attributes: dict[str, str]) -> None:
         self._quote_depth += tag == "blockquote"
         self._in_quoted_name = attributes.get("itemprop") == "mri"
+        if self._in_quoted_name:
+            self.message.quotes[-1].author_id = attributes.get("itemid", "")
         if tag == "br" or tag in _BLOCKS:
             self.message.quotes[-1].text += "\n"
 

@@ -15,7 +15,7 @@ from chatops.platform.http import Json
 from .activities import read_place, read_time, read_user, reading_activity
 from .contents import card_texts, closed_file, is_card
 from .html_message import HtmlMessage, Quote, read_html, with_addresses
-from .places import BOT_ID_PREFIX
+from .places import BOT_ID_PREFIX, PREFIX
 
 _FILE_DOWNLOAD = "application/vnd.microsoft.teams.file.download.info"
 _PASTED_IMAGE = "image"
@@ -72,7 +72,7 @@ def read_message(activity: Activity) -> HeardMessage:
         from_bot=speaker.role == "bot" or speaker.id.startswith(BOT_ID_PREFIX),
         forwards=bool(cards or quotes) or any("<blockquote" in each for each in _html_texts(activity)),
     )
-    quoted = [Incoming(quote.message_id, place, "", quote.text, message.at, name=quote.name) for quote in quotes]
+    quoted = [Incoming(each.message_id, place, _author(each), each.text, message.at, name=each.name) for each in quotes]
     # Teams may leave no trace of a file. Then only a message without any words gives it away.
     is_blank = not (message.text or files or quotes)
     return HeardMessage(message, quoted, may_have_files=has_hidden_file or is_blank)
@@ -118,7 +118,7 @@ def _quotes(activity: Activity, copy: HtmlMessage, text: str) -> list[Quote]:
     for quote in copy.quotes:
         preview = quote.text.strip()
         if preview not in text:
-            quotes[quote.message_id] = Quote(quote.message_id, quote.name.strip(), preview)
+            quotes[quote.message_id] = Quote(quote.message_id, quote.name.strip(), preview, quote.author_id)
     for entity in activity.entities or ():
         if entity.type == "quotedReply":
             quoted = entity.additional_properties["quotedReply"]
@@ -127,10 +127,15 @@ def _quotes(activity: Activity, copy: HtmlMessage, text: str) -> list[Quote]:
             if quoted.get("isReplyDeleted"):
                 quotes[message_id] = Quote("", name, _DELETED_QUOTE)
             elif quoted.get("preview") or message_id not in quotes:
-                quotes[message_id] = Quote(message_id, name, quoted.get("preview") or _UNKNOWN_QUOTE)
+                preview = quoted.get("preview") or _UNKNOWN_QUOTE
+                quotes[message_id] = Quote(message_id, name, preview, quoted.get("senderId") or "")
     for message_id in _QUOTE_TAG.findall(activity.text or ""):
         quotes.setdefault(message_id, Quote(message_id, text=_UNKNOWN_QUOTE))
     return list(quotes.values())
+
+
+def _author(quote: Quote) -> str:
+    return PREFIX + quote.author_id.removeprefix("8:orgid:")  # which is followed by the Entra id
 
 
 def _attachment_ids(activity: Activity, copy: HtmlMessage, quotes: list[Quote]) -> set[str]:

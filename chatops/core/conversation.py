@@ -79,8 +79,8 @@ class Incoming:
     """The app that posted it, where that has an id beside `user`: "slack:B07"."""
     colour: str = ""
     """That of the bar beside its card, as six hex digits. Alerts give their state by it."""
-    quoted: "Incoming | None" = None
-    """An existing message that this asks about. Its name, text and attachments are kept until it is erased."""
+    quotes: "tuple[Incoming, ...]" = ()
+    """Existing messages that this asks about. Their names, texts and attachments are kept until one is erased."""
 
 
 Thumb = Literal["up", "down"]

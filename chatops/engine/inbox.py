@@ -49,6 +49,7 @@ class EngineInbox:
             await self.intake.take(message)
 
     async def edited(self, message: Incoming) -> None:
+        await self.intake.edit_quotes_of(message)
         if watcher := self._watcher_of(message):
             await watcher.edited(message)
         elif edit := await self.intake.take_edit(message):

@@ -2,6 +2,7 @@
 
 import time
 from dataclasses import asdict, replace
+from functools import partial
 from typing import Any
 
 from ..core.conversation import Incoming
@@ -10,11 +11,12 @@ from ..core.settings import Settings
 from ..core.text import truncate
 from ..store.record import Quote, TurnRecord
 from ..store.rows import storable
+from ..store.selection import with_its_quotes
 from ..store.turn_store import IntakeReader, TurnStore
 from .admission import LONGEST_MESSAGE, Admission
 from .alert_remarks import is_acknowledgement, is_request
 from .platforms import Platforms
-from .quotes import with_quote
+from .quotes import with_edited_quote, with_quote
 
 
 class Intake:
@@ -43,6 +45,12 @@ class Intake:
 
         await self._store.take_in(admit, bool(message.reply_to))
         return (edited[0], replace(heard, text=truncate(heard.text, LONGEST_MESSAGE))) if edited else None
+
+    async def edit_quotes_of(self, message: Incoming) -> None:
+        """People edit a message to take a secret out, so the copies in other people's questions follow."""
+        edited = await overheard(replace(message, quotes=()), self._redactor)
+        quoted = with_its_quotes(edited.channel, edited.message)
+        await self._store.change_quotes(quoted, partial(with_edited_quote, text=edited.text))
 
     def _admit(self, reader: IntakeReader, message: Incoming, heard: TurnRecord) -> TurnRecord | None:
         """The record to store, if any."""
@@ -90,8 +98,12 @@ async def overheard(message: Incoming, redactor: Redactor) -> TurnRecord:
         return redactor.redact(storable(text))
 
     quote = None
-    if message.quoted and (message.to == "bot" or message.text.strip()):
-        quote = Quote(message=message.quoted.id, user=message.quoted.user, own_files=len(message.attachments))
+    if message.quotes and (message.to == "bot" or message.text.strip()):
+        quote = Quote(
+            messages=[quoted.id for quoted in message.quotes],
+            users=[quoted.user for quoted in message.quotes],
+            own_files=len(message.attachments),
+        )
         message = with_quote(message)
     text = truncate(message.text, 2 * LONGEST_MESSAGE)  # still over the limit, so that it is refused
     text = await redactor.redact_async(storable(text))

@@ -188,7 +188,7 @@ def edit(record: TurnRecord, edited: TurnRecord, now: float) -> TurnRecord | Non
     if record.state == "closed" or record.text == edited.text:
         return None
     record = replace(record, text=edited.text, forwards=edited.forwards, withheld=None, edited=now)
-    record = replace(record, quote=record.quote or edited.quote)
+    record = replace(record, quote=edited.quote or record.quote)
     if isinstance(record.pause, Time):  # it wakes to the edited request, and does nothing then without a card
         return record
     return withdraw(record, EDITED, now) or record

@@ -5,6 +5,7 @@ from functools import partial
 
 from ..core.tasks import Tasks
 from ..store import audit, selection
+from ..store.quotes import without_quote
 from ..store.record import TurnRecord
 from ..store.selection import Selection
 from ..store.turn_store import TurnStore
@@ -32,11 +33,11 @@ class Withdrawals:
             await self._withdraw_followers(record, lifecycle.EDITED)
 
     async def delete(self, channel: str, message_id: str) -> None:
-        deleted = selection.deleted_message(channel, message_id)
+        deleted = selection.with_its_quotes(channel, message_id)
         if record := await self._store.of_message(channel, message_id):
             await self.erase(deleted, lifecycle.DELETED)
             await self._withdraw_followers(record, lifecycle.DELETED)  # last, so that none can arise after it
-        elif await self._store.erase_quotes(deleted):
+        elif await self._store.change_quotes(deleted, without_quote):
             self._background.start(self._store.scrub())
 
     async def erase(self, which: Selection, reason: str, entry: audit.Entry | None = None) -> int:

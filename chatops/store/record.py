@@ -42,12 +42,12 @@ class Attached(TypedDict):
 
 
 class Quote(TypedDict):
-    """The message that a turn asks about."""
+    """The messages that a turn asks about."""
 
-    message: str
-    user: str
+    messages: list[str]
+    users: list[str]
     own_files: int
-    """How many of the turn's attachments come before those of that message."""
+    """How many of the turn's attachments come before those of these messages."""
 
 
 class DocumentRef(TypedDict):

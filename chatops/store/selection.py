@@ -8,8 +8,6 @@ from .record import TurnRecord
 from .schema import feedback, turns
 
 _c = turns.c
-_QUOTED_MESSAGE = _c.quote["message"].as_string()
-_QUOTED_USER = _c.quote["user"].as_string()
 
 
 @dataclass(frozen=True)
@@ -30,13 +28,13 @@ def with_message(channel: str, message: str) -> Selection:
     return Selection((_c.channel == channel) & (_c.message == message))
 
 
-def deleted_message(channel: str, message: str) -> Selection:
-    quoted_by = (_c.channel == channel) & (message == _QUOTED_MESSAGE)
+def with_its_quotes(channel: str, message: str) -> Selection:
+    quoted_by = (_c.channel == channel) & _quotes("messages", message)
     return Selection(with_message(channel, message).condition, quoted_by=quoted_by)
 
 
 def by_user(user: str) -> Selection:
-    return Selection(_c.user == user, feedback.c.user == user, user == _QUOTED_USER)
+    return Selection(_c.user == user, feedback.c.user == user, _quotes("users", user))
 
 
 def in_channel(channel: str) -> Selection:
@@ -56,5 +54,11 @@ def conversation_of(forget: TurnRecord) -> Selection:
     # What was said after it, and has yet to be answered, is the start of the next conversation.
     is_earlier = (_c.id < forget.id) | (_c.at < forget.at)
     return Selection(
-        theirs & is_earlier, there & (feedback.c.user == forget.user), there & (forget.user == _QUOTED_USER)
+        theirs & is_earlier, there & (feedback.c.user == forget.user), there & _quotes("users", forget.user)
     )
+
+
+def _quotes(key: str, wanted: str) -> ColumnElement[bool]:
+    """Whether that list of a turn's quote has the id. The two databases share no operator for JSON lists."""
+    as_json: ColumnElement[str] = _c.quote[key].as_string()
+    return as_json.contains(f'"{wanted}"', autoescape=True)

@@ -181,14 +181,14 @@ class TurnStore:
 
         count += await self._database.write(work)
         audit.write_to_log(*entries)
-        await self.erase_quotes(which)
+        await self.change_quotes(which, quotes.without_quote)
         return count
 
-    async def erase_quotes(self, quoted: Selection) -> bool:
-        """False if no turn had one."""
+    async def change_quotes(self, quoted: Selection, transition: Transition) -> bool:
+        """Changes the turns that quote those messages. False if there are none."""
         turn_ids = await self._database.read(partial(quotes.turn_ids, quoted=quoted))
         for turn_id in turn_ids:
-            await self.change(turn_id, quotes.without_quote)
+            await self.change(turn_id, transition)
         return bool(turn_ids)
 
     async def count_notes(self, which: Selection) -> int:

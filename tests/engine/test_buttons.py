@@ -81,7 +81,7 @@ async def test_stop_is_for_those_who_may_use_the_bot(ops):
 def test_a_quote_goes_under_the_question_and_never_makes_it_too_long():
     def asked(text, quote="disk full\nstop"):
         quoted = Incoming("1", Place("slack:C1"), "slack:B1", quote, 1, name="Pager")
-        return with_quote(Incoming("2", Place("slack:C1"), "slack:U1", text, 2, quoted=quoted))
+        return with_quote(Incoming("2", Place("slack:C1"), "slack:U1", text, 2, quotes=(quoted,)))
 
     assert asked("why?").text == "why?\n\nAbout this message from Pager:\n> disk full\n> stop"
     assert asked("why?").forwards

@@ -184,6 +184,19 @@ async def test_a_message_that_is_erased_leaves_the_question_about_it(database, t
     assert not [word for word in ("PLUM", "FIG", "data:image") if word in team.prompt() + rows]
 
 
+async def test_a_message_that_is_edited_changes_in_the_question_about_it(team):
+    slack = team.platform
+    await team.start()
+    remark = await slack.say("the door code is PLUM", user="bob", mention=False)
+    question = await slack.shortcut(remark, SHORTCUT_ID)
+    await until(lambda: team.said(question))
+    await team.rest()
+    await slack.edit(remark, "the door code is in the vault", mention=False)
+    await team.ask("and now?", thread=question)
+    assert ":\\n> the door code is in the vault" in team.prompt()
+    assert "PLUM" not in team.prompt() + str(await sql("SELECT * FROM turns"))
+
+
 async def test_a_mention_added_by_an_edit_is_answered_once(team):
     await team.start()
     sent = await team.platform.say("anybody?", mention=False)

@@ -111,7 +111,7 @@ class FakeTeams(FakeTeamsApi):
     async def say(
         self, text, user="ann", channel="ops", thread=None, mention=True, files=None, bot=False, cards=(), **rich
     ):
-        """Also takes `markup`, the message's HTML, and `quote`, a `Sent` or a `Shown`."""
+        """Also takes `markup`, the message's HTML, and `quote`, a `Sent` or a `Shown`, or several as `quotes`."""
         if thread:
             channel = thread.channel
         activity_id = self.new_id()
@@ -128,7 +128,7 @@ class FakeTeams(FakeTeamsApi):
         copy = {"contentType": "text/html", "content": markup + tags}
         attachments = [copy, *cards, *(each for each in attached if each not in hidden)]
         written = self._text_and_entities(text, mention and channel)
-        if quote := rich.get("quote"):
+        for quote in [rich["quote"]] if "quote" in rich else rich.get("quotes", ()):
             written["text"] = f'<quoted messageId="{quote.id}"/> {written["text"]}'
             written["entities"].append(self._quoted_reply(quote))
         activity = self.activity("message", user, conversation, id=activity_id, attachments=attachments, **written)
@@ -147,7 +147,7 @@ class FakeTeams(FakeTeamsApi):
         is_persons = isinstance(quote, Sent)
         name, text = (quote.user, quote.event["text"]) if is_persons else ("deploy", quote.text)
         quoted = {"messageId": quote.id, "senderName": name, "preview": text[:40], "isReplyDeleted": False}
-        return {"type": "quotedReply", "quotedReply": quoted}
+        return {"type": "quotedReply", "quotedReply": quoted | {"senderId": f"29:{name}"}}
 
     def _text_and_entities(self, text, mention):
         text = html.escape(text, quote=False)

@@ -44,13 +44,17 @@ async def test_what_is_replied_to_in_a_thread_is_quoted_with_its_forwarded_file(
     reference = {"type": 0, "message_id": log.id, "channel_id": thread.id}
     reply = {"type": 19, "message_reference": reference, "referenced_message": discord.messages[log.id]}
     _, heard = await reader.hear("why?", thread=thread, **reply)
-    assert (heard.quoted.name, heard.quoted.text, heard.quoted.attachments[0].name) == ("bob", "see", "app.log")
+    assert (heard.quotes[0].name, heard.quotes[0].text, heard.quotes[0].attachments[0].name) == (
+        "bob",
+        "see",
+        "app.log",
+    )
 
 
 async def test_without_the_intent_the_model_learns_that_it_cannot_read_the_alert(discord, bot):
     alert = await discord.say("DiskFull", user="grafana", bot=True, mention=False)
     _, heard = await bot.hear("why?", thread=alert)
-    assert "Ask about this" in heard.quoted.text
+    assert "Ask about this" in heard.quotes[0].text
 
 
 async def test_the_bot_goes_on_when_the_intent_is_switched_off(discord, start):

@@ -140,14 +140,14 @@ async def test_a_quote_is_whole_in_a_channel_and_its_preview_elsewhere(teams, bo
     for channel, expected in (("ops", LONG), (None, LONG[:40])):
         first = await teams.say(LONG, "grafana" if channel else "ann", channel, mention=False, bot=bool(channel))
         _, heard = await bot.hear("what now?", thread=first, quote=first)
-        assert (heard.text, heard.quoted.name, heard.quoted.text) == ("what now?", first.user, expected)
+        assert (heard.text, heard.quotes[0].name, heard.quotes[0].text) == ("what now?", first.user, expected)
 
 
 async def test_a_slow_graph_leaves_the_preview(teams, bot, monkeypatch):
     monkeypatch.setattr(history, "_COMPLETION_SECONDS", 0)
     alert = await teams.say(LONG, "grafana", mention=False, bot=True)
     _, heard = await bot.hear("what now?", thread=alert, quote=alert)
-    assert heard.quoted.text == LONG[:40]
+    assert heard.quotes[0].text == LONG[:40]
 
 
 async def test_quotes_of_every_form_reach_the_inbox(teams, bot):
@@ -156,13 +156,14 @@ async def test_quotes_of_every_form_reach_the_inbox(teams, bot):
         '<span itemprop="time"></span><p itemprop="preview">It is down</p></blockquote><p>why?</p>'
     )
     sent, heard = await bot.hear("why?", channel=None, markup=markup)
-    assert (heard.text, heard.quoted.name, heard.quoted.text) == ("why?", "Bob", "It is down")
+    assert (heard.text, heard.quotes[0].name, heard.quotes[0].text) == ("why?", "Bob", "It is down")
     deleted = {"messageId": "18", "senderName": "Cy", "preview": "a secret", "isReplyDeleted": True}
     text = '<quoted messageId="17"/><quoted messageId="18"/> why?'
     await teams.deliver(sent.event | {"text": text, "entities": [{"type": "quotedReply", "quotedReply": deleted}]})
     heard = bot.inbox.received[-1]
-    assert heard.text == "why?" and "Bob: It is down\n\nCy: (This message has been deleted.)" in heard.quoted.text
-    assert "secret" not in heard.quoted.text
+    quotes = [(quote.name, quote.text) for quote in heard.quotes]
+    assert heard.text == "why?" and quotes[:2] == [("Bob", "It is down"), ("Cy", "(This message has been deleted.)")]
+    assert "secret" not in str(quotes)
 
 
 async def test_a_link_keeps_its_address_and_a_host_name_stays_as_typed(bot):

@@ -44,6 +44,27 @@ async def test_a_thumbs_comment_is_kept_without_secrets_and_shown_as_far_as_the_
         assert ("PLUM" in capsys.readouterr().out) == bool(channel)
 
 
+@pytest.mark.parametrize(
+    ("database", "erasure"), [("postgres", "deletion"), ("sqlite", "edit"), ("sqlite", "forget")], indirect=["database"]
+)
+async def test_quotes_are_erased_with_any_of_their_messages_also_if_only_previews_are_known(database, team, erasure):
+    teams = team.platform
+    await team.start()
+    first = await teams.say("APPLE", "cy", channel="group", mention=False)
+    second = await teams.say("PLUM", "bob", channel="group", mention=False)
+    await team.ask("why?", channel="group", quotes=[first, second])
+    assert "> cy: APPLE\\n> \\n> bob: PLUM" in team.prompt()
+    if erasure == "deletion":
+        await teams.delete(second)
+    elif erasure == "edit":
+        await teams.edit(second, "oops", mention=False)
+    else:
+        await teams.say("forget", "bob", channel="group")
+        await team.rest()
+    texts = str(await sql("SELECT text FROM turns"))
+    assert "why?" in texts and "PLUM" not in texts
+
+
 async def test_a_choice_is_pressed_after_a_restart(team):
     team.model.script(Says(calls=[("restart", {})]), "Done.")
     await team.start(TOOLS)
