@@ -124,7 +124,8 @@ async def test_it_installs_without_extras_and_does_the_main_job(folder, model):
         os.chdir(mkdtemp(dir=folder))
         os.environ.update(model.environment())
         shell(*pip, "install", "--no-compile", "--constraint", ROOT / "requirements.lock", url)
-        await check_the_main_job(folder / "clean/bin/chatops", url, model)
+        source = url.replace("git+file://", "git+file://localhost")
+        await check_the_main_job(folder / "clean/bin/chatops", source, model)
         shell(*pip, "uninstall", "--yes", "chatops-say")
 
 

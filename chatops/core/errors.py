@@ -38,7 +38,8 @@ def requirement(extras: str = "") -> str:
     if not origin:
         return f"{name}=={version(DISTRIBUTION)}"
     if vcs := origin.get("vcs_info"):
-        return f"{name} @ {vcs['vcs']}+{origin['url']}@{vcs['commit_id']}"
+        url = origin["url"].replace("file:///", "file://localhost/")  # Python 3.11's pip wants a host
+        return f"{name} @ {vcs['vcs']}+{url}@{vcs['commit_id']}"
     return f"{name} @ {origin['url']}"
 
 
