@@ -17,6 +17,7 @@ _CONDITIONS = [
     ("two replicas", _BURSTS, {"processes": 2}),
     ("two unaware processes", _BURSTS, {"processes": 2, "share_budget": False}),
     ("300 ms of latency", ("lone", *_BURSTS), {"rules": Rules(latency=0.3)}),
+    ("an address in every answer", ("lone", *_BURSTS), {"address_at": 60}),
     ("10 to 3,000 words", ("mixed",), {}),
     ("ten minutes", ("steady",), {}),
     *((name, ("lone", *_BURSTS), {"rules": rules}) for name, rules in PLATFORMS.items() if name != "slack"),

@@ -54,10 +54,10 @@ def score(answers, words):
 
 _AGAINST_PEERS = [
     # load, figure, the share of the best peer's that ours may be, which peers, the goal in words
-    ("lone", "mean_lag", 1 / 2, "", "mean word lag at most 1/2 of the best peer's, s"),
+    ("lone", "mean_lag", 0.35, "", "mean word lag at most 0.35 of the best peer's, s"),
     ("lone", "first_words", 1, "", "first words no later than the best peer's, s"),
-    ("team", "mean_lag", 1 / 10, "", "mean word lag at most 1/10 of the best peer's, s"),
-    ("incident", "mean_lag", 1 / 20, "", "mean word lag at most 1/20 of the best peer's, s"),
+    ("team", "mean_lag", 0.04, "", "mean word lag at most 0.04 of the best peer's, s"),
+    ("incident", "mean_lag", 0.02, "", "mean word lag at most 0.02 of the best peer's, s"),
     ("cpu", "cpu_ms", 1 / 2, "", "CPU per answer at most 1/2 of the best peer's, ms"),
     ("cpu", "resident_mb", 1, "chat-sdk", "resident memory no more than the Chat SDK's, MB"),
 ]

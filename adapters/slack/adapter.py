@@ -66,8 +66,7 @@ class Slack(PacedAdapter):
         self._messages = Messages(self._api, self.directory)
         self._threads = Threads(self._messages)
         signs = WorkingSigns(self._api, self._threads, self.scheduler)
-        native = own.slack_delivery == "native"
-        self.writer = SlackWriter(self._api, self._messages, self._threads, signs, native=native)
+        self.writer = SlackWriter(self._api, self._messages, self._threads, signs, own.slack_delivery)
         self._background = Tasks()
 
         listeners = Listeners(inbox, self.directory, Redactor(secrets_of(settings)))

@@ -2,15 +2,16 @@
 
 import html
 import re
+from dataclasses import replace
 from urllib.parse import quote
 
-from chatops.platform.markdown.dialect import BARE_URL, Dialect
+from chatops.platform.markdown.dialect import Dialect
 from chatops.platform.markdown.render import break_fences
 
 _OPENS_STYLE = re.compile(r"(?<!\w)(?=([*_~`])(?:(?!\1).)+(?<!\s)\1(?!\w))")
 """The position before a marker that mrkdwn would pair with a later one, as in *bold*."""
-_URL_OR_MARKER = re.compile(rf"({BARE_URL})|[\\`*~\[\]|]|(?<![^\W_])_|^[#>]", re.MULTILINE)
-"""A URL, or a character that needs a backslash. No rule looks ahead, so escaped text only grows, as a stream must."""
+_MARKER = re.compile(r"[\\`*~\[\]|]|(?<![^\W_])_|^[#>]", re.MULTILINE)
+"""A character that needs a backslash. No rule looks ahead, so escaped text only grows, as a stream must."""
 _MARKUP_OR_URL = re.compile(r"```[\s\S]*?```|`[^`\n]*`|<[^<>]*>|(https?://(?:(?!&[lg]t;)[^\s<>|`\u200b])+)")
 """In mrkdwn: code, a link, or an address that is neither."""
 _AFTER_URL = ".,:;!?'\"*_~…"
@@ -49,11 +50,7 @@ def escape_code(text: str) -> str:
 
 
 def _escape_markdown(text: str) -> str:
-    def backslashed(found: re.Match[str]) -> str:
-        url = found[1]
-        return url or f"\\{found[0]}"
-
-    return _URL_OR_MARKER.sub(backslashed, text).replace("<", "&lt;")
+    return _MARKER.sub(r"\\\g<0>", text).replace("<", "&lt;")
 
 
 def _escape_markdown_code(text: str) -> str:
@@ -96,3 +93,7 @@ MARKDOWN = Dialect(
     heading_levels=3,
     tables=True,
 )
+MARKDOWN_LIKE_MRKDWN = replace(
+    MARKDOWN, limit=MRKDWN.limit, unit=MRKDWN.unit, heading_levels=0, tables=False, fence_languages=False
+)
+"""For a borrowed stream, which is to look like the answers around it."""

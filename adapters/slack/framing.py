@@ -14,7 +14,7 @@ from .frames import frame_blocks, small_print
 
 T = TypeVar("T")
 
-_REFUSAL_SECONDS = 600
+REFUSAL_SECONDS = 600
 """For how long a refusal is taken to hold, so that not every write spends a call on finding out."""
 
 
@@ -42,13 +42,13 @@ class Framing:
         if without_thumbs != blocks:
             with suppress(BlocksRefused):
                 result = await send(text, without_thumbs)
-                self._no_thumbs_until = time.monotonic() + _REFUSAL_SECONDS
+                self._no_thumbs_until = time.monotonic() + REFUSAL_SECONDS
                 return result
 
         lines = small_print(place, frame.ending) if frame.ending else []
         result = await send("\n\n".join([text, *lines]), [])
         if are_invalid:
-            self._no_blocks_until = time.monotonic() + _REFUSAL_SECONDS
+            self._no_blocks_until = time.monotonic() + REFUSAL_SECONDS
         return result
 
     def _blocks(self, place: Place, frame: Frame) -> list[Json]:

@@ -49,7 +49,8 @@ class Messages:
         try:
             posted = await self._api.call(method, channel=channel, thread_ts=thread, **content)
         except Gone:
-            if response_url := place.address.get("token"):
+            response_url = place.address.get("token")
+            if response_url and method == "chat.postMessage":  # after a refused stream, a post is tried
                 await self._api.respond_privately(response_url, _UNINVITED)
             raise
         except Unconfirmed:

@@ -6,6 +6,8 @@ from pydantic import SecretStr
 
 from chatops.core.settings import PlatformSettings, Url
 
+Delivery = Literal["auto", "edit", "native"]
+
 
 class SlackSettings(PlatformSettings):
     options = ("slack_delivery",)
@@ -14,4 +16,4 @@ class SlackSettings(PlatformSettings):
     slack_app_token: SecretStr | None = None
     slack_signing_secret: SecretStr | None = None
     slack_api_url: Url = "https://slack.com/api/"
-    slack_delivery: Literal["edit", "native"] = "edit"
+    slack_delivery: Delivery = "auto"

@@ -9,10 +9,12 @@ from weakref import WeakValueDictionary
 
 from chatops.core.conversation import Place
 from chatops.platform.contract import PostedMessages
-from chatops.platform.pacing.writer import WriteFailed
+from chatops.platform.pacing.writer import Limit, WriteFailed
 
 from .api import NO_UNFURL
 from .dialect import escape
+from .ids import bare
+from .limits import LIMITS
 from .messages import Messages, has_text, metadata_for, question_id_in
 
 _FRESH_COMMAND_SECONDS = 10
@@ -29,6 +31,14 @@ def known_thread(place: Place) -> str | None:
     if is_command(place):
         return place.address.get("quote") or None
     return place.address.get("thread_ts", place.thread)
+
+
+def limits_of_post(place: Place) -> list[Limit]:
+    channel = bare(place.channel)
+    limits = [LIMITS["chat.postMessage"], Limit(f"slack:channel:{channel}", 5, 5)]
+    if known_thread(place) is None:  # a command's first write is two posts: its quote, and the answer
+        limits.append(Limit(f"slack:quote:{channel}", 2, 5))
+    return limits
 
 
 def posted_under_quote(place: Place, posted: PostedMessages) -> PostedMessages:

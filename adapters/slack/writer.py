@@ -1,8 +1,7 @@
 """Slack's writes."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from typing import Any, Literal
+from collections.abc import Sequence
+from typing import Any
 
 import orjson
 
@@ -10,20 +9,22 @@ from chatops.core.answer import File
 from chatops.core.conversation import Card, Place
 from chatops.core.errors import ChatopsError
 from chatops.platform.http import Json
-from chatops.platform.pacing.writer import PLAIN, CannotEdit, Frame, Kind, Limit, Stream
+from chatops.platform.pacing.writer import PLAIN, Frame, Kind, Limit, Stream
 
 from .api import NO_UNFURL, SlackError, WebApi
 from .card import layout
-from .dialect import MARKDOWN, MRKDWN, inert
+from .dialect import MRKDWN, inert
 from .frames import text_blocks
 from .framing import Framing
 from .ids import bare, channel_of
 from .limits import LIMITS
 from .messages import Messages, metadata_for
-from .threads import Threads, known_thread
+from .settings import Delivery
+from .stream import SlackStream
+from .threads import Threads, limits_of_post
 from .working import WorkingSigns
 
-_METHODS = {"post": "chat.postMessage", "edit": "chat.update", "delete": "chat.delete"}
+_METHODS = {"edit": "chat.update", "delete": "chat.delete"}
 
 
 class SlackWriter:
@@ -31,22 +32,18 @@ class SlackWriter:
     card_room = 11_500  # a message's blocks hold about 13,200 characters in all
     frames_details = True
 
-    def __init__(self, api: WebApi, messages: Messages, threads: Threads, signs: WorkingSigns, *, native: bool) -> None:
+    def __init__(
+        self, api: WebApi, messages: Messages, threads: Threads, signs: WorkingSigns, delivery: Delivery
+    ) -> None:
         self._api = api
         self._messages = messages
         self._threads = threads
         self._signs = signs
         self._framing = Framing()
-        self._stream = SlackStream(api, messages, threads, self._framing) if native else None
+        self._stream = SlackStream(api, messages, threads, self._framing, delivery)
 
     def limits(self, place: Place, write: Kind) -> Sequence[Limit]:
-        limits = [LIMITS[_METHODS[write]]]
-        if write == "post":
-            channel = bare(place.channel)
-            limits.append(Limit(f"slack:channel:{channel}", 5, 5))
-            if known_thread(place) is None:  # a command's first write is two posts: its quote, and the answer
-                limits.append(Limit(f"slack:quote:{channel}", 2, 5))
-        return limits
+        return limits_of_post(place) if write == "post" else [LIMITS[_METHODS[write]]]
 
     def shows(self, place: Place, frame: Frame) -> bool:
         return self._framing.shows(place, frame)
@@ -102,11 +99,7 @@ class SlackWriter:
             await self._signs.clear(place)
 
     def stream(self, place: Place) -> Stream | None:
-        """A native stream needs a thread and a recipient."""
-        at_top_level = known_thread(place) == ""
-        if at_top_level or "user" not in place.address:
-            return None
-        return self._stream
+        return self._stream if self._stream.is_available(place) else None
 
     async def _post(self, place: Place, **content: Any) -> str:
         thread = await self._threads.find_or_start(place)
@@ -124,53 +117,3 @@ def _content(text: str, under: list[Json]) -> Json:
     if not under:
         return {"text": text}
     return {"text": text, "blocks": [*text_blocks(text), *under]}
-
-
-class SlackStream:
-    """Slack's native streaming."""
-
-    dialect = MARKDOWN
-    lifetime = 240.0
-
-    def __init__(self, api: WebApi, messages: Messages, threads: Threads, framing: Framing) -> None:
-        self._framing = framing
-        self._api = api
-        self._messages = messages
-        self._threads = threads
-
-    def limits(self, place: Place, write: Literal["start", "append", "stop"]) -> Sequence[Limit]:
-        return [LIMITS[f"chat.{write}Stream"]]
-
-    async def start(self, place: Place, text: str) -> str:
-        thread = await self._threads.find_or_start(place)
-        with _falling_back_to_edits():
-            started = await self._messages.post(
-                place,
-                thread,
-                "chat.startStream",
-                markdown_text=text,
-                recipient_user_id=place.address["user"],
-                recipient_team_id=place.address["team"],
-            )
-        return str(started["ts"])
-
-    async def append(self, place: Place, message_id: str, text: str) -> None:
-        with _falling_back_to_edits():
-            await self._api.call("chat.appendStream", channel=bare(place.channel), ts=message_id, markdown_text=text)
-
-    async def stop(self, place: Place, message_id: str, text: str, frame: Frame = PLAIN) -> None:
-        async def send(text: str, under: list[Json]) -> None:
-            content = {"markdown_text": text, "blocks": under or None}
-            await self._api.call("chat.stopStream", channel=bare(place.channel), ts=message_id, **content)
-
-        with _falling_back_to_edits():
-            await self._framing.write(place, frame, text, send)
-
-
-@contextmanager
-def _falling_back_to_edits() -> Iterator[None]:
-    """A workspace may have no native streaming. `CannotEdit` makes the reply go on without it."""
-    try:
-        yield
-    except SlackError as error:
-        raise CannotEdit(str(error)) from None

@@ -9,6 +9,7 @@ import pytest
 from markdown_it import MarkdownIt
 
 from chatops.platform.markdown.pages import Pages
+from chatops.platform.pacing.writer import PLAIN
 from tests.fakes.inbox import bots
 
 
@@ -29,7 +30,13 @@ async def bot(request):
 
 async def shown(bot, text):
     """Writes a preview of the first half and then the whole, unpaced. Gives what the reader ends up with."""
-    pages, writer, stream, place = Pages(bot.dialect, append_only=bool(bot.stream)), bot.writer, bot.stream, bot.place
+    writer, stream, place = bot.writer, bot.stream, bot.place
+    if stream:
+        whole = Pages(stream.dialect, append_only=True)
+        whole.add(text)
+        if not all(stream.takes(place, part, PLAIN) for part in whole.final()):
+            stream = None
+    pages = Pages((stream or writer).dialect, append_only=bool(stream))
     pages.add(text[: len(text) // 2])
     early = pages.preview()
     pages.add(text[len(text) // 2 :])
@@ -66,7 +73,7 @@ async def test_every_commonmark_example_and_runbook_is_taken_and_loses_no_word(b
 
 
 async def test_a_bare_address_stays_as_it_is_and_an_odd_target_is_no_link(bot):
-    pages, url = Pages(bot.dialect), "https://a.example/_x/~y?q=up[5m]"
+    pages, url = Pages(bot.writer.dialect), "https://a.example/_x/~y?q=up[5m]"
     pages.add(f"See {url} or [all](!channel)\nor [this](HTTPS://b.example)")
     [text] = pages.final()
     assert text.startswith(f"See {url} or all (!channel){bot.dialect.line_break}or ") and "this (" not in text

@@ -20,7 +20,7 @@ from chatops.platform.contract import PostedMessages
 from chatops.platform.delivery.adapter import PacedAdapter
 from chatops.platform.markdown.dialect import Dialect
 from chatops.platform.pacing.budget import MemoryBudget
-from chatops.platform.pacing.writer import CannotEdit, Gone, Limit, RateLimited, TooLong
+from chatops.platform.pacing.writer import CannotEdit, Gone, Limit, RateLimited, TooLong, WriteFailed
 
 
 class VirtualLoop(asyncio.SelectorEventLoop):
@@ -109,16 +109,20 @@ class Rules:
     latency: float = 0.08
     jitter: float = 0
     length: int = 4000
-    native: bool = False
+    streams: str = "borrowed"
+    """How its streaming API is used: "borrowed", "preferred", or "" for not at all."""
 
 
 SLACK = Rules()
+EDITS_ONLY = Rules(streams="")
+NATIVE = Rules(streams="preferred")
 PLATFORMS = {
     "slack": SLACK,
-    "slack, native": Rules(native=True),
-    "discord, commands": Rules(discord_commands, length=2000),
-    "discord, mentions": Rules(discord_mentions, length=2000),
-    "teams": Rules(teams, length=40_000),
+    "slack, edits only": EDITS_ONLY,
+    "slack, native": NATIVE,
+    "discord, commands": Rules(discord_commands, length=2000, streams=""),
+    "discord, mentions": Rules(discord_mentions, length=2000, streams=""),
+    "teams": Rules(teams, length=40_000, streams=""),
 }
 
 
@@ -139,6 +143,7 @@ class Platform:
         self.rules = rules
         self.dialect = plain(rules.length)
         self.limits = rules.limits
+        self.preferred = rules.streams == "preferred"
         self.longest_accepted = rules.length
         self.messages = defaultdict(dict)
         self.live = {}
@@ -201,7 +206,8 @@ class Platform:
                 raise CannotEdit("The stream has ended.")
             text = messages[message_id] + text
         elif kind == "edit" and self.live.get(message_id, -1) >= now():
-            raise CannotEdit("The stream is live.")
+            del self.live[message_id]
+            raise WriteFailed("The stream was live.")
         if len(text) > self.longest_accepted:
             raise TooLong("The message is too long.")
         if kind == "delete":
@@ -239,7 +245,10 @@ class Platform:
         self.typing.append((now(), busy))
 
     def stream(self, place):
-        return self if self.rules.native else None
+        return self if self.rules.streams else None
+
+    def takes(self, place, text, frame):
+        return "://" not in text
 
     async def start(self, place, text):
         return await self._call("start", place, text)
@@ -325,10 +334,11 @@ def numbered(count):
     return [f"w{number}" for number in range(count)]
 
 
-async def speak(reply, words):
+async def speak(reply, words, address_at=None):
     """Fifty words a second, in paragraphs of thirty."""
     for number, word in enumerate(words, 1):
-        reply.add(word + (" " if number % 30 else "\n\n"))
+        address = "https://example.com/" if number == address_at else ""
+        reply.add(address + word + (" " if number % 30 else "\n\n"))
         await asyncio.sleep(0.02)
 
 
@@ -363,7 +373,7 @@ class Figures:
 
 
 @in_virtual_time
-async def run(load, rules=SLACK, bot=Paced, processes=1, share_budget=True):
+async def run(load, rules=SLACK, bot=Paced, processes=1, share_budget=True, address_at=None):
     platform = Platform(rules)
     budget = MemoryBudget()
     bots = [bot(platform, budget if share_budget else None) for _ in range(processes)]
@@ -374,7 +384,7 @@ async def run(load, rules=SLACK, bot=Paced, processes=1, share_budget=True):
         words = numbered(length)
         reply = bots[number % processes].reply(Place(channel, thread), Turn().posted())
         await asyncio.sleep(0.3)
-        await speak(reply, words)
+        await speak(reply, words, address_at)
         await reply.finish(Ending())
         seen = platform.seen_at[thread]
         return [seen.get(word, math.inf) - (at + 0.3 + index * 0.02) for index, word in enumerate(words)]

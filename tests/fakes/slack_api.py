@@ -29,6 +29,7 @@ _METHODS_BY_LIMIT = {
 }
 PER_MINUTE = {method: count for count, methods in _METHODS_BY_LIMIT.items() for method in methods.split()}
 STATUS_SECONDS = 120
+ADDRESS = re.compile(r"https?://|mailto:|\bwww\.|\w\.(?:com|org|net|io|example)\b", re.IGNORECASE)
 WRITES = {
     "chat.postMessage": "post",
     "chat.startStream": "post",
@@ -388,6 +389,7 @@ class SlackApi(Platform):
             require(args.get(name) or args["channel"].startswith("D"), f"missing_{name}")
         require(len(markdown_of(args)) <= 12_000, "msg_too_long")
         result = self._post(args, {"text": markdown_of(args)}, unfurls=False)
+        self._note_addresses(result["message"])
         self.streams[result["ts"]] = self.clock()
         return result
 
@@ -397,7 +399,13 @@ class SlackApi(Platform):
         require(last or markdown_of(args) or args.get("chunks"), "no_text")
         text = message["text"] + markdown_of(args)
         require(len(text) <= 12_000, "msg_too_long")
-        return self._change(message, args, {"text": text, "blocks": self._blocks(args) if last else []})
+        result = self._change(message, args, {"text": text, "blocks": self._blocks(args) if last else []})
+        self._note_addresses(message)
+        return result
+
+    def _note_addresses(self, streamed):
+        """The streaming methods take no option against unfurling, so any address in them counts as fetched."""
+        self.pings += ADDRESS.findall(json.dumps([streamed["text"], streamed.get("blocks")]))
 
     def api_chat_stopstream(self, args):
         result = self.api_chat_appendstream(args, last=True)

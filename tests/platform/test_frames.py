@@ -7,7 +7,7 @@ import pytest
 
 from chatops.core.conversation import Citation, Ending, Place, Step
 from chatops.platform.pacing.writer import PLAIN, CannotEdit, Frame
-from tests.fakes.pacing import SLACK, Paced, Platform, Rules, Turn, in_virtual_time, numbered, speak
+from tests.fakes.pacing import NATIVE, SLACK, Paced, Platform, Turn, in_virtual_time, numbered, speak
 
 PLACE = Place("slack:C1", "t")
 DETAILS = Ending(sources=[Citation("db.md", "Database")], steps=[Step("logs", "", "ok")])
@@ -41,14 +41,14 @@ class Framing(Platform):
         self.frames[message_id] = frame
 
 
-@pytest.mark.parametrize("rules", [SLACK, Rules(native=True)], ids=["edits", "native"])
+@pytest.mark.parametrize("rules", [SLACK, NATIVE], ids=["edits", "native"])
 @in_virtual_time
 async def test_only_the_last_message_has_the_ending_though_its_text_is_whole_before(rules):
     platform = Framing(rules)
     reply = Paced(platform).reply(PLACE, Turn().posted())
     await speak(reply, numbered(2500))
     await asyncio.sleep(5)
-    assert rules.native or list(platform.frames.values())[-1].live
+    assert rules is NATIVE or list(platform.frames.values())[-1].live
     await reply.finish(DETAILS)
     *earlier, last = platform.frames.values()
     assert earlier == [PLAIN] * len(earlier) and earlier and last == Frame(ending=DETAILS)

@@ -13,6 +13,7 @@ from chatops.core.errors import ChatopsError
 from chatops.platform.delivery.cards import field_markup, split_card
 from chatops.platform.pacing.writer import CannotEdit, Gone, RateLimited, TooLong, Unconfirmed, WriteFailed
 from tests.fakes.pacing import (
+    NATIVE,
     PLATFORMS,
     SLACK,
     WORD,
@@ -27,7 +28,6 @@ from tests.fakes.pacing import (
 )
 
 PLACE = Place("slack:C1", "t")
-NATIVE = Rules(native=True)
 DOWN = WriteFailed("The platform is down.")
 
 
@@ -168,7 +168,7 @@ async def test_a_deleted_message_ends_the_reply_quietly():
     assert len(platform.log) == 1
 
 
-@pytest.mark.parametrize("rules", [Rules(length=500), Rules(length=500, native=True)])
+@pytest.mark.parametrize("rules", [Rules(length=500), replace(NATIVE, length=500)])
 @pytest.mark.parametrize("words", [0, 20, 500])
 @in_virtual_time
 async def test_the_next_process_rewrites_what_an_interrupted_one_left(rules, words):
@@ -335,14 +335,14 @@ async def test_a_native_stream_is_started_extended_and_stopped():
 
 
 @in_virtual_time
-async def test_a_native_stream_rolls_over_before_it_lapses():
+async def test_a_native_stream_gives_way_to_edits_before_it_lapses():
     platform, _, reply = begin(NATIVE)
     await show(reply, "Before. ")
     await asyncio.sleep(500)
     await show(reply, "After.")
     await reply.finish(Ending())
-    assert platform.texts() == ["Before.", "After."]
-    assert [kind for _, kind, *_ in platform.log] == ["start", "stop", "start", "stop"]
+    assert platform.texts() == ["Before. After."]
+    assert [kind for _, kind, *_ in platform.log] == ["start", "stop", "edit", "edit"]
 
 
 @in_virtual_time

@@ -39,11 +39,11 @@ def test_where_posts_and_edits_share_a_limit_opening_leaves_a_post_for_everybody
 
 def test_a_lone_answer_streams():
     figures = run(LOADS["lone"])
-    assert figures.first_words < 0.1 and figures.mean_lag < 0.25 and 9 < figures.writes_per_answer < 13
+    assert figures.first_words < 0.1 and figures.mean_lag < 0.17 and figures.writes_per_answer < 22
     assert (figures.whole, figures.refused) == (3, 0)
 
 
-@pytest.mark.parametrize(("load", "lag"), [("team", 1.2), ("incident", 1.55)])
+@pytest.mark.parametrize(("load", "lag"), [("team", 0.56), ("incident", 1.0)])
 @pytest.mark.parametrize("processes", [1, 3])
 def test_a_crowd_is_answered_in_time_without_a_429(load, lag, processes):
     figures = run(LOADS[load], processes=processes)
@@ -53,7 +53,7 @@ def test_a_crowd_is_answered_in_time_without_a_429(load, lag, processes):
 
 def test_a_rush_costs_few_writes():
     figures = run(LOADS["cpu"], Rules(generosity=math.inf))
-    assert figures.whole == 220 and figures.writes_per_answer < 1.5 and figures.last_word < 0.3
+    assert figures.whole == 220 and figures.writes_per_answer < 1.7 and figures.last_word < 0.3
 
 
 def test_finished_answers_do_not_queue_behind_a_floor_that_is_not_enforced():
@@ -91,10 +91,9 @@ VARIANTS = PLATFORMS | {
 def test_never_behind_a_timer_per_answer(platform, load):
     rules = VARIANTS[platform]
     ours = run(LOADS[load], rules)
-    theirs = run(LOADS[load], replace(rules, native=False), Timers)
+    theirs = run(LOADS[load], rules, Timers)
     assert ours.whole == ours.answers
-    # Three previews a second outrun a limit that is half of what is documented, where two a second just fit.
-    assert ours.mean_lag <= theirs.mean_lag + 0.1 * ((platform, load) == ("half limits", "lone"))
+    assert ours.mean_lag <= theirs.mean_lag
     assert ours.refused == 0 or rules.generosity < 1
 
 

@@ -14,7 +14,7 @@ both_modes = pytest.mark.parametrize("native", [False, True], ids=["edits", "nat
 
 
 def begin(native, **rules):
-    platform = Platform(Rules(native=native, **rules))
+    platform = Platform(Rules(streams="preferred" if native else "", **rules))
     turn = Turn()
     return platform, turn, Paced(platform).reply(Place("slack:C1", "t"), turn.posted())
 

@@ -11,13 +11,24 @@ from chatops.core.answer import Answer
 from chatops.core.conversation import Ending, Place, Step
 from chatops.platform.pacing.writer import RateLimited, WriteFailed
 from chatops.platform.step_list import live_lines, plain_text, summary_line
-from tests.fakes.pacing import PLATFORMS, SLACK, Paced, Platform, Rules, Turn, in_virtual_time, now, numbered, speak
+from tests.fakes.pacing import (
+    NATIVE,
+    PLATFORMS,
+    SLACK,
+    Paced,
+    Platform,
+    Turn,
+    in_virtual_time,
+    now,
+    numbered,
+    speak,
+)
 
 PLACE = Place("slack:C1", "t")
 RUNNING = [Step("logs", "pod=api")]
 DONE = [Step("logs", "pod=api", "ok")]
 LIST = "\n\nSteps: logs `pod=api`"
-both_modes = pytest.mark.parametrize("rules", [SLACK, Rules(native=True)], ids=["edits", "native"])
+both_modes = pytest.mark.parametrize("rules", [SLACK, NATIVE], ids=["edits", "native"])
 
 
 def begin(rules=SLACK):

@@ -7,7 +7,7 @@ from functools import partial
 
 from ...core.answer import File
 from ...core.conversation import Correction, Place
-from ..pacing.writer import PLAIN, Frame, FramingWriter, Gone, Limit, Writer
+from ..pacing.writer import PLAIN, Frame, FramingWriter, Gone, Limit, Stream, Writer
 from .draft import DraftMessage, Write, WriteKind
 from .write_scheduler import WriteScheduler
 
@@ -28,9 +28,15 @@ class Destination:
         self._writer = writer
         self.place = replace(place, notify="")
         self._place_of_next_post = place
-        self.stream = None if place.notify else writer.stream(place)  # a stream can mention nobody
+        self.stream: Stream | None = None
+        """Set by `find_stream`."""
         self._framing = writer if isinstance(writer, FramingWriter) else None
         self.frames_details = bool(self._framing and self._framing.frames_details)
+
+    def find_stream(self) -> Stream | None:
+        if not self._place_of_next_post.notify:  # a stream can mention nobody
+            self.stream = self._writer.stream(self.place)
+        return self.stream
 
     def shown_of(self, frame: Frame) -> Frame:
         return frame if self._framing and self._framing.shows(self.place, frame) else PLAIN

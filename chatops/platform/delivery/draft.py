@@ -62,11 +62,10 @@ class Draft:
         self,
         dialect: Dialect,
         leftovers: Sequence[str],
-        stream_dialect: Dialect | None,
         has_placeholder: bool,
         live_frame: Frame = PLAIN,
     ) -> None:
-        """`leftovers` are the ids of messages to write into. Without any, a `stream_dialect` means native streaming."""
+        """`leftovers` are the ids of messages to write into."""
         self.pieces: list[str] = []
         self.finished = False
         self.ids = list(leftovers)
@@ -76,7 +75,7 @@ class Draft:
         self.untidy: list[DraftMessage] = []
         """Closed messages that need one more write: an edit back to their `words`, or without any, deletion."""
         self.rewritten = False
-        """The pieces have been replaced, so nothing may be written until `restart_with_edits`."""
+        """The pieces have been replaced."""
         self.has_placeholder = has_placeholder
         """The first post takes the place of a message that the platform shows."""
         self.posts_get_ids = True
@@ -91,7 +90,7 @@ class Draft:
         self._needs_placeholder = False
         self._unreliable_ids: set[str] = set()
         """Messages on which a late edit may yet land, so that they must not be given other text."""
-        self._restart(None if leftovers else stream_dialect)
+        self._restart(None)
 
     def _restart(self, stream_dialect: Dialect | None) -> None:
         dialect = stream_dialect or self._dialect
@@ -115,7 +114,6 @@ class Draft:
         self._page_number = 0
         self._delivered: list[str] = []
         """What the closed messages hold of the current page."""
-        self._ending_stream = False
 
     def add(self, piece: str) -> None:
         self.pieces.append(piece)
@@ -130,8 +128,6 @@ class Draft:
         self.stale = True
 
     def status(self, lines: Sequence[Sequence[TextRun]]) -> None:
-        if self.native and lines:  # A stream cannot take a status back.
-            self.rewritten = True
         self._status = lines
         self.stale = True
 
@@ -153,6 +149,14 @@ class Draft:
     @property
     def has_status(self) -> bool:
         return bool(self._status)
+
+    @property
+    def needs_restart(self) -> bool:
+        """Nothing may be written until `restart_with_edits`. A stream could not take a status back."""
+        return self.rewritten or (self.native and self.has_status)
+
+    def will_write_to(self, message_id: str) -> bool:
+        return message_id in self._spare_ids or (self.open is not None and self.open.id == message_id)
 
     def changes_only_status(self, write: Write) -> bool:
         if not self._status or self._unrendered_characters or write.last:
@@ -241,7 +245,7 @@ class Draft:
             if is_cut:
                 words = head(words, self._room)
                 text = words
-            last = page_is_complete or is_cut or self._ending_stream
+            last = page_is_complete or is_cut
 
             if text and self._spare_ids and not self.open:
                 self.open = DraftMessage(self._spare_ids.pop(0))
@@ -268,9 +272,6 @@ class Draft:
         """The write that makes the open message, or a new one, show this text. None if it does already."""
         message = self.open
         if message and message.streaming:
-            if not text.startswith(message.words):  # Appending cannot get there.
-                self._ending_stream = True
-                return Write("stop", True, message.words, message.words)
             if last:
                 return Write("stop", True, text, words, frame)
             if text != message.shown or self.stale:
@@ -330,7 +331,6 @@ class Draft:
         """Leaves the open message with the words that it holds. The rest goes in another."""
         message = self.open
         self.open = None
-        self._ending_stream = False
         if message is None:
             return
         if not message.words:
@@ -341,9 +341,9 @@ class Draft:
             self.untidy.append(message)
             self._unreliable_ids.add(message.id)
 
-    def end_stream(self) -> None:
-        """Makes the next write the open message's last."""
-        self._ending_stream = True
+    def restart_with_stream(self, dialect: Dialect) -> None:
+        """Only while there is no message: one that was posted cannot become a stream."""
+        self._restart(dialect)
 
     def restart_with_edits(self) -> None:
         """Writes the whole answer again, by edits, into the messages that it has.

@@ -13,6 +13,7 @@ from .clock import RESOLUTION, Wakeup, now
 from .destination import Destination
 from .draft import Draft, DraftMessage, Write
 from .outage import MESSAGE_PATIENCE, FailureStreak
+from .reservations import Reservations
 from .typing_indicator import TypingIndicator
 from .upkeep import MessageUpkeep
 from .write_scheduler import WriteScheduler
@@ -58,9 +59,9 @@ class DraftSender:
         """Since when a write has been waiting for the pacer."""
         self._due_at: float | None = None
         """Since when text that completes a message has been waiting."""
-        self._reservation: Claim | None = None
-        """The claim that holds back a last write for `_reserved_for`."""
-        self._reserved_for: DraftMessage | None = None
+        self._reservations = Reservations(scheduler, draft)
+        self._has_considered_stream = False
+        self._has_streamed = False
         self._held_until = -math.inf
 
     @property
@@ -68,7 +69,7 @@ class DraftSender:
         """A write has waited longer than it would with an ample budget, where only previews wait."""
         if self._asked_at is None:
             return False
-        usual_wait = 2 * PREVIEW_INTERVAL if self._reservation else 0.05
+        usual_wait = 2 * PREVIEW_INTERVAL if self._reservations.current else 0.05
         return now() - self._asked_at > usual_wait
 
     def wake(self) -> None:
@@ -91,16 +92,14 @@ class DraftSender:
         draft = self._draft
         self.idle = False
         try:
-            if draft.ids:  # An interrupted run may have left its last message streaming.
-                await self._stop_stream(draft.ids[-1])
             while not self.stopped:
-                if draft.rewritten:
+                if draft.needs_restart or self._stream_ends_at() <= now() + RESOLUTION:
                     await self._restart_with_edits()
+                if draft.pieces and not (draft.has_status or self._has_considered_stream):
+                    self._consider_stream()
                 if draft.has_backlog:
                     await run_steps_async(draft.render_steps())
                     continue
-                if self._rollover_at() <= now() + RESOLUTION:
-                    draft.end_stream()
                 write = draft.next_write()
                 self._catch_up()
                 if write:
@@ -109,12 +108,37 @@ class DraftSender:
                     return
                 else:
                     self.idle = True
-                    await self._wakeup.wait_for(lambda: draft.stale or self.stopped, self._rollover_at())
+                    await self._wakeup.wait_for(lambda: draft.stale or self.stopped, self._stream_ends_at())
                     self.idle = False
         finally:
-            self._release_reservation()
+            self._reservations.release_all()
 
-    def _rollover_at(self) -> float:
+    # Native streams
+
+    def _consider_stream(self) -> None:
+        """Once, at the first words. If the pacer then turns the stream's start down, the draft goes back to edits."""
+        self._has_considered_stream = True
+        stream = self._destination.find_stream()
+        if stream and not self._draft.existing_ids and (stream.preferred or not self._draft.finished):
+            self._draft.restart_with_stream(stream.dialect)
+
+    def _can_stream(self, write: Write) -> bool:
+        stream = self._destination.stream
+        message = self._draft.open
+        assert stream
+        only_appends = message is None or write.text.startswith(message.words)
+        return only_appends and stream.takes(self._destination.place, write.text, write.frame)
+
+    def _claim_for_start(self) -> Claim:
+        stream = self._destination.stream
+        assert stream
+        limits_of = self._destination.limits
+        instead_of = () if stream.preferred or self._has_streamed else limits_of("edit")
+        return Claim(
+            Rank.FIRST_WORDS, limits_of("start"), self._written_at, limits_of("stop"), patience=0, instead_of=instead_of
+        )
+
+    def _stream_ends_at(self) -> float:
         """When the open message's stream must be stopped, lest it lapse."""
         stream = self._destination.stream
         message = self._draft.open
@@ -135,19 +159,23 @@ class DraftSender:
 
         def needs_other_claim() -> bool:
             has_outgrown_rank = self.awaits_steps_write and not draft.changes_only_status(planned)
-            return has_outgrown_rank or draft.may_complete_message or draft.rewritten
+            return has_outgrown_rank or draft.may_complete_message or draft.needs_restart
 
         write = None
+        needs_edits = False
         try:
             await self._wakeup.wait_for(
                 lambda: verdict.done() or self.stopped or needs_other_claim(),
-                math.inf if planned.last else self._rollover_at(),
+                math.inf if planned.last else self._stream_ends_at(),
             )
             if verdict.done() and verdict.result():
                 await self._wakeup.wait_for(lambda: draft.finished or self.stopped, self._held_until)
                 while draft.has_backlog:
                     await run_steps_async(draft.render_steps())
                 write = self._refresh(planned)
+            if write and draft.native and not self._can_stream(write):
+                write = None
+                needs_edits = True
         finally:
             self._asked_at = None
             self.awaits_steps_write = False
@@ -158,33 +186,43 @@ class DraftSender:
             await self._send(write, claim)
         elif not verdict.done():
             return
-        elif verdict.result():  # The new text shows nothing yet, such as half a table.
-            await self._wakeup.wait_for(lambda: self.stopped or draft.finished, now() + 0.05)
-        else:
+        elif needs_edits or not verdict.result():
             await self._fall_back()
+        else:  # The new text shows nothing yet, such as half a table.
+            await self._wakeup.wait_for(lambda: self.stopped or draft.finished, now() + 0.05)
 
     def _claim_for(self, write: Write) -> Claim:
+        if write.kind == "start":
+            return self._claim_for_start()
         limits_of = self._destination.limits
         limits = limits_of(write.kind)
+        reservation = self._reservations.current
         if write.last:
             self._due_at = self._due_at or now()
             # Falling back to a new message is no help if a post has to wait for the same limits.
             post_is_no_quicker = set(limits) <= set(limits_of("post"))
-            return Claim(Rank.FINISHED, limits, self._due_at, patience=math.inf if post_is_no_quicker else PATIENCE)
+            patience = math.inf if post_is_no_quicker else PATIENCE
+            is_unplanned = self._has_streamed and write.kind == "edit" and not reservation
+            return Claim(Rank.FINISHED, limits, self._due_at, patience=patience, spare_only=is_unplanned)
         if self._draft.changes_only_status(write):
-            reserve = () if self._reservation else limits_of("edit")
+            reserve = () if reservation else limits_of("edit")
             return Claim(Rank.STEPS, limits, self._written_at if self._draft.open else -math.inf, reserve=reserve)
-        if self._reservation:
+        if reservation:
             has_no_words = self._draft.open is not None and not self._draft.open.words
             is_first = has_no_words or self._written_at == self._opened_at
-            return Claim(Rank.PREVIEW, limits, self._written_at, first_preview=is_first)
-        if write.kind == "start":
-            return Claim(Rank.FIRST_WORDS, limits, self._written_at, reserve=limits_of("stop"), patience=0)
+            return Claim(
+                Rank.PREVIEW,
+                limits,
+                self._written_at,
+                first_preview=is_first,
+                stopped_by=reservation.reserve if write.kind == "append" else (),
+                brisk_since=self._opened_at if self._destination.stream else -math.inf,
+            )
         return Claim(Rank.FIRST_WORDS, limits, self._written_at, reserve=limits_of("edit"))
 
     def _refresh(self, planned: Write) -> Write | None:
         """The planned write with the latest text. None if the claim that was made for it no longer fits."""
-        if self.stopped or self._draft.rewritten:
+        if self.stopped or self._draft.needs_restart:
             return None
         self._draft.render()
         write = self._draft.next_write()
@@ -193,11 +231,6 @@ class DraftSender:
         if planned.last and not write.last:
             return None
         return write
-
-    def _release_reservation(self) -> None:
-        if self._reservation:
-            self._scheduler.release(self._reservation)
-            self._reservation = None
 
     # Sending
 
@@ -229,13 +262,15 @@ class DraftSender:
             self._restart_due_time()
             self._typing.end()
             if claim.reserve:
-                self._reservation = claim
-                self._reserved_for = draft.open
+                self._reservations.keep(claim)
                 self._opened_at = self._written_at
         finally:
-            if claim.reserve and claim is not self._reservation:
+            if claim.reserve and claim is not self._reservations.current:
                 self._scheduler.release(claim)
         self._catch_up()
+        if write.kind == "start" and draft.open:
+            self._has_streamed = True
+            await self._reservations.reserve_edit(draft.open.id, self._destination.limits("edit"))
 
     async def _wait_for_write(self, sending: asyncio.Task[Any], message: DraftMessage | None) -> None:
         """Waits for a new message however long it takes, and for a change only until it holds up finished text."""
@@ -248,10 +283,7 @@ class DraftSender:
 
     def _catch_up(self, hung_write: asyncio.Task[Any] | None = None) -> None:
         """Does what follows from the draft's last change."""
-        if self._reserved_for is not self._draft.open:
-            self._release_reservation()
-        if self._reservation:
-            self._scheduler.set_resting(self._reservation, self._draft.has_status)
+        self._reservations.catch_up()
         self._upkeep.catch_up(hung_write)
 
     def _on_written(self, _: object) -> None:
@@ -271,7 +303,7 @@ class DraftSender:
         if message and isinstance(error, Unconfirmed):
             message.shown = None
 
-        if isinstance(error, Gone):
+        if isinstance(error, Gone) and write.kind != "start":
             if message is None or message.words or message.shown:
                 raise error
             draft.close_message()  # A leftover, which the interrupted run may have deleted itself.
@@ -279,7 +311,7 @@ class DraftSender:
             if not draft.shrink(write):
                 raise error
         elif message and isinstance(error, CannotEdit):
-            message.streaming = False
+            message.streaming = write.kind == "append"  # If only that was refused, the stream still needs its stop.
             await self._fall_back()
         elif draft.native and (message is None or isinstance(error, Unconfirmed | TooLong)):
             await self._fall_back()  # The stream did not start, is full, or holds text that is not known.
@@ -319,11 +351,9 @@ class DraftSender:
     async def _restart_with_edits(self) -> None:
         message = self._draft.open
         if message and message.streaming:
-            await self._stop_stream(message.id)
-        self._draft.restart_with_edits()
-
-    async def _stop_stream(self, message_id: str) -> None:
-        """A live stream takes no edits. If this fails, so will the next edit, and the text goes in a new message."""
-        if self._destination.stream:
-            stopping = self._scheduler.spawn(self._destination.stop_stream(message_id))
+            # A live stream takes no edits. If this fails, so will the next edit, and the text goes in a new message.
+            stopping = self._scheduler.spawn(self._destination.stop_stream(message.id))
             await asyncio.wait([stopping], timeout=1)
+        if self._draft.rewritten:  # Text that is taken back must not wait for a preview's turn.
+            self._reservations.release_all()
+        self._draft.restart_with_edits()

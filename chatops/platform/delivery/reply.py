@@ -35,12 +35,9 @@ class PacedReply(OutgoingReply):
         self._place = place
         self._posted = posted
         self._destination = Destination(scheduler, writer, place, posted.before_post)
-        stream = self._destination.stream
         dialect = replace(writer.dialect, limit=writer.dialect.limit - posted.reserved)
         live_frame = self._destination.shown_of(Frame(live=True))
-        self._draft = Draft(
-            dialect, posted.messages, stream.dialect if stream else None, posted.has_placeholder, live_frame
-        )
+        self._draft = Draft(dialect, posted.messages, posted.has_placeholder, live_frame)
         self._draft.posts_get_ids = scheduler.posts_get_ids
         self._typing = TypingIndicator(scheduler, writer, place)
         self._upkeep = MessageUpkeep(scheduler, self._destination, self._draft, posted)

@@ -76,7 +76,7 @@ class WriteScheduler:
         self._update(claim.reserve, lambda windows: windows.release(claim.ticket, claim.reserve))
 
     def set_resting(self, reservation: Claim, is_resting: bool) -> None:
-        """While its message shows steps, other answers need not leave it a share of the previews."""
+        """While its message shows steps or is a native stream, others need not leave it a share of the edits."""
         if is_resting:
             self._resting.add(reservation)
         else:

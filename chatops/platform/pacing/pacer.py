@@ -12,6 +12,18 @@ from .writer import Limit
 
 PREVIEW_INTERVAL = 0.29
 """Seconds between previews while the budget is ample. Answers that share a limit take turns at this interval."""
+_BRISK_SECONDS = 3.0
+"""Where there is a second budget to borrow, previews are brisk for a message's first seconds, when its reader waits."""
+_BRISK_INTERVAL = 0.16
+"""Seconds between the brisk previews of a lone answer."""
+_BRISK_SHARED_INTERVAL = 0.75
+"""The same for answers that share a limit, however many they are."""
+_BRISK_LEAVE = 0.2
+"""Previews are brisk only while more than this share of a limit is spare."""
+_BORROW_BELOW = 0.4
+"""A new answer borrows the second budget if the open answers will leave it less than this share of the first."""
+_SHARE_PER_ANSWER = 0.15
+"""The share of a limit that an open answer is expected to spend."""
 PATIENCE = 3.0
 """Seconds that finished text waits before another way is tried."""
 _AMPLE_SHARE = 0.36
@@ -48,6 +60,14 @@ class Claim:
     patience: float = math.inf
     """The claim is turned down as soon as it is clear that it would wait for more seconds than this."""
     first_preview: bool = False
+    stopped_by: Sequence[Limit] = ()
+    """For an append: the limits of its stream's stop. Their reservations count the streams of all processes."""
+    brisk_since: float = -math.inf
+    """For a preview: when its message was opened, if the platform has a second budget."""
+    instead_of: Sequence[Limit] = ()
+    """The claim borrows a second budget, so it is turned down unless one of these limits is running out."""
+    spare_only: bool = False
+    """Finished text that has another way to go, and so is turned down rather than take what others have reserved."""
     ticket: str = field(default_factory=lambda: token_hex(8))
     """Its name in the windows, which other processes share."""
 
@@ -63,8 +83,8 @@ def decide(
 
     Returns the claims that are granted (True) or turned down (False), and the seconds until the others are worth
     another look. `reservations` are the claims granted earlier whose messages are still open, and `resting` those of
-    them whose messages show steps and so need no previews. `now` is on the clock of the claims, which need not be that
-    of the windows.
+    them that need no previews from what they reserved. `now` is on the clock of the claims, which need not be that of
+    the windows.
     """
     demand = _Demand(claims, reservations, resting, windows, now)
     verdicts = {}
@@ -96,6 +116,7 @@ class _Demand:
         self._now = now
         self._previews = Counter(limit for claim in claims if claim.rank is Rank.PREVIEW for limit in claim.limits)
         self._urgent = Counter(limit for claim in claims if claim.rank < Rank.PREVIEW for limit in claim.limits)
+        self._borrowers = Counter(limit for claim in claims for limit in claim.instead_of)
         self._resting = Counter(limit for claim in resting for limit in claim.reserve)
         writing = (claim for claim in reservations if claim not in resting)
         self._long_answers = Counter(
@@ -109,9 +130,16 @@ class _Demand:
 
     def wait(self, claim: Claim) -> float:
         """The seconds that the claim must wait at least. Zero or less means that it may go."""
-        wait = max((self._wait_for(claim, limit) for limit in (*claim.reserve, *claim.limits)), default=0)
+        if claim.instead_of and not any(map(self._is_running_out, claim.instead_of)):
+            return math.inf
+        wait = 0.0
+        for limit in (*claim.reserve, *claim.limits):
+            wait = max(wait, self._wait_for(claim, limit))
+            if wait >= _POLL_INTERVAL and claim.patience == math.inf:  # A longer wait would change nothing.
+                return wait
         if claim.rank is Rank.PREVIEW:
-            return max(wait, claim.since + PREVIEW_INTERVAL - self._now)
+            interval = _BRISK_INTERVAL if self._is_brisk(claim) else PREVIEW_INTERVAL
+            return max(wait, claim.since + interval - self._now)
         if claim.rank is Rank.STEPS:
             return max(wait, claim.since + _STEPS_INTERVAL - self._now)
         return wait
@@ -122,12 +150,27 @@ class _Demand:
         if claim.rank < Rank.PREVIEW:
             self._urgent.subtract(claim.limits)
 
+    def _is_running_out(self, limit: Limit) -> bool:
+        window = self._windows[limit]
+        others = len(window.reserved) + self._borrowers[limit] - 1
+        is_blocked = window.blocked_until > self._windows.now
+        return is_blocked or window.spare < (_BORROW_BELOW + others * _SHARE_PER_ANSWER) * window.capacity
+
+    def _writers(self, limit: Limit) -> int:
+        """How many open messages want previews, of those that this limit is to finish."""
+        return len(self._windows[limit].reserved) - self._resting[limit]
+
+    def _is_brisk(self, claim: Claim) -> bool:
+        return self._now - claim.brisk_since < _BRISK_SECONDS
+
     def _wait_for(self, claim: Claim, limit: Limit) -> float:
         window = self._windows[limit]
         window_now = self._windows.now
         if window.blocked_until > window_now:
             return window.blocked_until - window_now
         if claim.rank is Rank.FINISHED:
+            if claim.spare_only and window.spare <= 0:
+                return math.inf
             return _wait_for_finished_text(window, window_now)
         if claim.rank is Rank.STEPS:
             return self._wait_for_steps(claim, limit, window)
@@ -167,9 +210,11 @@ class _Demand:
         if waited >= _OVERDUE and self._long_answers[limit]:
             sharers = self._long_answers[limit]
         else:
-            sharers = max(self._previews[limit], len(window.reserved) - self._resting[limit])
+            sharers = max(self._previews[limit], *map(self._writers, (limit, *claim.stopped_by)))
         if _is_short(window):
             interval = sharers * _even_interval(window)
+        elif self._is_brisk(claim) and _allows_brisk(window):
+            interval = _BRISK_INTERVAL if sharers == 1 else _BRISK_SHARED_INTERVAL
         else:
             interval = sharers * _thrifty_interval(window, sharers, self._windows.now)
         if claim.first_preview:
@@ -180,6 +225,11 @@ class _Demand:
 def _is_short(window: RateWindow) -> bool:
     """Even when it is full, it has room again before finished text loses patience."""
     return window.seconds < PATIENCE
+
+
+def _allows_brisk(window: RateWindow) -> bool:
+    """It is not nearly spent, and no other answer needs it for its last write."""
+    return window.spare > _BRISK_LEAVE * window.capacity and len(window.reserved) <= 1
 
 
 def _usable(window: RateWindow) -> int:

@@ -65,8 +65,13 @@ class Stream(Protocol):
     dialect: Dialect
     lifetime: float
     """Seconds after which a stream must be stopped."""
+    preferred: bool
+    """Answers use it whenever they can. If not, they borrow it while edits are short."""
 
     def limits(self, place: Place, write: Literal["start", "append", "stop"]) -> Sequence[Limit]: ...
+
+    def takes(self, place: Place, text: str, frame: Frame) -> bool:
+        """Whether a stream may show this, which is all of its message. If not, the answer goes on by edits."""
 
     async def start(self, place: Place, text: str) -> str: ...
 
@@ -87,7 +92,8 @@ class Writer(Protocol):
     async def post(self, place: Place, text: str) -> str:
         """Returns the new message's id, or "" if the platform gives none. It mentions `place.notify`, if set."""
 
-    async def edit(self, place: Place, message_id: str, text: str) -> None: ...
+    async def edit(self, place: Place, message_id: str, text: str) -> None:
+        """If an earlier process left the message streaming, this ends the stream, so that a retry works."""
 
     async def delete(self, place: Place, message_id: str) -> None: ...
 
@@ -100,7 +106,7 @@ class Writer(Protocol):
         """Shows or clears the typing indicator, or a reaction in its place. Failures are ignored."""
 
     def stream(self, place: Place) -> Stream | None:
-        """The streaming API to prefer to edits at this place, if any."""
+        """The streaming API, if this place has one now."""
 
 
 @runtime_checkable

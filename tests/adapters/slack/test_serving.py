@@ -37,6 +37,16 @@ async def test_ask_streams_under_its_quote_and_takes_follow_ups(bot):
     assert bot.platform.refused == []
 
 
+async def test_stop_ends_the_answer_in_its_message(bot):
+    bot.model.script(Says("It is APPLE ", hold=asyncio.Event()))
+    sent = await bot.platform.say("which fruit?")
+    await bot.sees(sent, "It is")
+    await bot.platform.say("stop", thread=sent)
+    await bot.sees(sent, "Stopped")
+    await bot.rest()
+    assert len(bot.platform.replies(sent)) == 1 and not bot.platform.streams and bot.platform.refused == []
+
+
 async def test_asks_card_works_after_a_restart(bot):
     bot.model.script(Says(calls=[("open_ticket", {"title": "Disk"})]), "Opened.")
     sent = await bot.platform.command("open one")
