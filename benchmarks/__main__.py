@@ -24,6 +24,7 @@ from . import (
     prompts,
     robustness,
 )
+from .features import features
 from .rig import ROOT
 
 _WITHOUT_OPTIONS = [
@@ -36,11 +37,11 @@ _WITHOUT_OPTIONS = [
     interfaces.crowd,
     growth.store,
     growth.tools,
-    growth.notes,
     growth.endurance,
     long_results.long_results,
     holds.holds,
     holds.file_holds,
+    features,
 ]
 PARTS = {part.__name__.replace("_", "-"): part for part in _WITHOUT_OPTIONS}
 RESULTS, CHART = ROOT / "build" / "bench", ROOT / "docs" / "performance.svg"

@@ -1,14 +1,13 @@
-"""Whether a turn costs more as the store, the tools, the notes or the process's age grow. The turns come over HTTP."""
+"""Whether a turn costs more as the store, the tools or the process's age grow. The turns come over HTTP."""
 
 import asyncio
 import sqlite3
 import time
 from contextlib import closing
-from random import Random
 from statistics import median
 
 from .report import table
-from .rig import ROOT, SERVE, serving, started, team_folder
+from .rig import SERVE, serving, started, team_folder
 from .simulators import QUESTION, Http, Model, answer
 
 _STORES = {
@@ -86,32 +85,6 @@ async def tools():
                         row | {"offered": offered, "ready, s": bot.startup_seconds, "resident, MB": bot.resident_mb()}
                     )
     return table("A turn, by the number of tools", rows)
-
-
-def _add_notes(database, count):
-    """Each has twenty words of the manual, and some of the question's, so that every search finds many."""
-    words = (ROOT / "docs" / "tools.md").read_text().split()
-    random = Random(0)
-    texts = [" ".join(random.sample(words, 20) + random.sample(QUESTION.split(), 2)) for _ in range(count)]
-    with closing(sqlite3.connect(database, timeout=60)) as db, db:
-        db.executemany(
-            "INSERT INTO notes SELECT NULL, id, ?, user, name, at, '2027-01-02', channel, '' FROM turns WHERE id = 1",
-            zip(texts),
-        )
-
-
-async def notes():
-    rows = []
-    for count in (0, 100, 10_000):
-        async with Model(answer(10, delay=0, pace=0)) as model, Http() as http, serving(model, http) as bot:
-            await http.say(QUESTION)
-            await asyncio.to_thread(_add_notes, bot.folder / "chatops.db", count)
-            began = time.monotonic()
-            await http.say(QUESTION)
-            first = {"notes": count, "first turn, ms": 1000 * (time.monotonic() - began)}
-            assert not count or "(note:" in str(model.requests[-1])
-            rows.append(first | await _turns(bot, http) | {"resident, MB": bot.resident_mb()})
-    return table("A turn, by the number of notes", rows)
 
 
 async def endurance():

@@ -3,7 +3,6 @@
 import asyncio
 import json
 import random
-import sys
 import time
 from contextlib import asynccontextmanager
 
@@ -14,10 +13,9 @@ from tests.fakes.model import FakeModel, Says
 from tests.fakes.server import until
 
 from .report import table, verdict
-from .rig import ROOT, started, team_folder
+from .rig import WATCHED, started, team_folder
 from .simulators import QUESTION, Http, Slack, answer
 
-_WATCHED = (sys.executable, "-P", str(ROOT / "benchmarks" / "watched.py"), "serve")
 _GOAL_MS = 100
 _END = "That is all."
 _LOG_LINE = "2026-03-01T10:00:00Z INFO checkout request=4711 path=/cart status=200 took=12ms\n"
@@ -144,7 +142,7 @@ async def _watched_bot(model, slack, http):
         (folder / "chatops.toml").write_text(f'[hooks.alerts]\nchannel = "{slack.channel_id("ops")}"\n')
         variables = slack.environment() | http.environment()
         variables |= {"CHATOPS_HOOK_TOKEN": TOKEN, "CHATOPS_MAX_TOKENS": "100000"}
-        async with started(_WATCHED, folder, model, **variables) as bot:
+        async with started(WATCHED, folder, model, **variables) as bot:
             slack.bot_url = bot.url
             await slack.connected()
             await bot.settled()

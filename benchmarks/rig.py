@@ -16,6 +16,7 @@ from tests.fakes.server import free_port
 ROOT = Path(__file__).resolve().parents[1]
 CHATOPS = shutil.which("chatops", path=Path(sys.executable).parent)
 SERVE = (CHATOPS, "serve")
+WATCHED = (sys.executable, "-P", str(ROOT / "benchmarks" / "watched.py"), "serve")
 _TOOL_URLS = (
     "ALERTMANAGER_URL",
     "HACKER_NEWS_URL",
