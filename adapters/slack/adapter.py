@@ -38,6 +38,7 @@ from .working import WorkingSigns
 from .writer import SlackWriter
 
 _MAX_THREADS_READ = 40  # each takes one of a minute's 50 calls
+_MAX_THREAD_PAGES = 20  # replies come oldest first, so those beyond are the latest
 _MAX_THREAD_AGE = 7 * 86400
 _PRELOAD_WAIT_SECONDS = 0.5
 _RECOVERY_SECONDS = 900
@@ -169,7 +170,7 @@ class Slack(PacedAdapter):
         if not thread:
             return ()
         # After the first reading, events bring a thread's messages, so a later one is not worth a wait.
-        messages = await self._messages.read(place, thread, since, patient=since < float(thread))
+        messages = await self._messages.read(place, thread, since, _MAX_THREAD_PAGES, patient=since < float(thread))
         # Under a command's quote, the conversation goes by the command's id and not by the thread's ts.
         return [
             replace(message, place=replace(message.place, thread=place.thread))

@@ -95,6 +95,13 @@ async def test_a_thread_is_read_with_its_alert_and_without_the_bots_own_words(sl
     assert [message.text for message in await bot.adapter.read_thread(first.place, first.at)] == ["looking"]
 
 
+async def test_a_long_thread_is_read_to_its_latest_message(slack, bot):
+    root, first = await bot.hear("The shop is down.")
+    for number in range(2500):
+        slack.keep(root.channel, {"user": root.user, "text": f"Remark {number}", "thread_ts": root.id})
+    assert (await bot.adapter.read_thread(first.place, 0))[-1].text == "Remark 2499"
+
+
 async def test_a_channel_is_read_with_new_replies_to_old_threads(slack, bot):
     old, message = await bot.hear("old", mention=False)
     new = await slack.say("new", mention=False)
