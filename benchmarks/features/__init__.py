@@ -105,8 +105,8 @@ class _Features:
     async def kubernetes(self):
         await self._add_tool("kubernetes_problems", "pods", _PODS, "namespace=pods-{}", "OOMKilled")
         for tool, arguments in _OTHER_KUBERNETES_TOOLS.items():
-            question = asking_for(tool, namespace="pods-2000", **arguments)
-            await self._add_question(f"`{tool}`", "2,000 pods", self._http, question)
+            question = asking_for(tool, namespace=f"pods-{_PODS[1]}", **arguments)
+            await self._add_question(f"`{tool}`", f"{_PODS[1]:,} pods", self._http, question)
 
     async def set_waits(self, count):
         """Through Slack. Returns the messages that asked for them."""
@@ -126,8 +126,9 @@ class _Features:
         self._add("waits that end together", len(asked), "slack", await self._meter.beside_another(all_answered))
 
     def add_start(self, size):
+        """The time is until it listens, and the CPU until it has settled."""
         bot = self._meter.bot
-        self._add("`chatops serve`, until it is settled", size, "", figures(bot.cpu_ms(), bot.startup_seconds))
+        self._add("starting `serve`", size, "", figures(bot.cpu_ms(), bot.startup_seconds))
 
     def _cases(self, small, large, platforms=None):
         return [(small, self._slack), *((large, platform) for platform in platforms or self._platforms)]
