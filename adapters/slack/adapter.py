@@ -182,7 +182,7 @@ class Slack(PacedAdapter):
         quote_was_lost = known_thread(place) is None
         read = partial(self._read_own_replies, place, since)
         # A crash can leave more threads to read than one minute's rate limit allows.
-        posted = await with_retries(read, _RECOVERY_SECONDS, permanent=(SlackError,))
+        posted = await with_retries(read, _RECOVERY_SECONDS)
         for message in posted:
             if card_id := card_id_in(message):
                 self.found_cards[card_id] = message["ts"]

@@ -18,7 +18,7 @@ from chatops.core.errors import ChatopsError
 from chatops.core.http import session
 from chatops.platform.http import Json, PlatformHttp
 from chatops.platform.pacing.retries import backoff, retry, with_retries
-from chatops.platform.pacing.writer import CannotEdit, Gone, RateLimited, TooLong, Unconfirmed, WriteFailed
+from chatops.platform.pacing.writer import CannotEdit, Declined, Gone, RateLimited, TooLong, Unconfirmed, WriteFailed
 
 NO_UNFURL: Json = {"unfurl_links": False, "unfurl_media": False}
 
@@ -59,7 +59,7 @@ _ERROR_BY_CODE: dict[str, type[WriteFailed]] = {
 }
 
 
-class SlackError(WriteFailed):
+class SlackError(Declined):
     """Slack refused the call, with an error code that matches no other kind of `WriteFailed`."""
 
     def __init__(self, sentence: str, code: str) -> None:
@@ -112,7 +112,7 @@ class WebApi:
     async def call_with_retries(self, method: str, **arguments: Any) -> Json:
         """For a look-up, which is safe to repeat and which somebody is waiting for."""
         attempt = partial(self.call, method, **arguments)
-        return await with_retries(attempt, _RETRY_SECONDS, max_attempts=3, permanent=(SlackError,))
+        return await with_retries(attempt, _RETRY_SECONDS, max_attempts=3)
 
     async def call_patiently(self, method: str, **arguments: Any) -> Json:
         """For a look-up that an answer would be wrong without. It also waits out a rate limit."""

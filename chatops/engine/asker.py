@@ -1,14 +1,10 @@
 """Who is asking and where, with the rights and the channel settings that apply."""
 
 import logging
-import time
-from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from datetime import UTC, tzinfo
 from fnmatch import fnmatchcase
 from functools import partial
-from itertools import count
-from typing import TypeVar
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from ..core.conversation import Person, Room
@@ -17,8 +13,7 @@ from ..core.redaction import Redactor
 from ..core.settings import Profile, Settings
 from ..model.contract import Model
 from ..platform.contract import Adapter
-from ..platform.pacing.retries import backoff, retry
-from ..platform.pacing.writer import RateLimited, Unconfirmed, WriteFailed
+from ..platform.pacing.retries import with_retries
 from ..say.say import Say
 from ..store.record import TurnRecord
 from .platforms import Platforms
@@ -26,8 +21,7 @@ from .profiles import Profiles, matches
 from .rights import Rights
 
 log = logging.getLogger(__name__)
-T = TypeVar("T")
-_OUTAGE_PATIENCE_SECONDS = 15 * 60
+_OUTAGE_SECONDS = 15 * 60
 
 
 @dataclass(frozen=True)
@@ -72,8 +66,8 @@ class Askers:
         adapter = self._platforms[record.platform]
         is_person = not record.from_bot and not self._settings.trigger(record.user)
         try:
-            room = await _retry_during_outage(partial(adapter.room, record.channel))
-            person = await _retry_during_outage(partial(adapter.person, record.user)) if is_person else None
+            room = await with_retries(partial(adapter.room, record.channel), _OUTAGE_SECONDS)
+            person = await with_retries(partial(adapter.person, record.user), _OUTAGE_SECONDS) if is_person else None
         except Exception as error:
             log.warning("%s in %s could not be looked up: %s", record.user, record.channel, error)
             raise ChatopsError("I could not look up who is asking, or where. Please try again.") from None
@@ -126,18 +120,6 @@ def _aliases(record: TurnRecord, room: Room) -> tuple[str, ...]:
 def _may_be_name(rule: str, platform: str) -> bool:
     platforms, _, channel = rule.partition(":")
     return fnmatchcase(platform, platforms) and channel.startswith(("#", "*", "?", "["))
-
-
-async def _retry_during_outage(look_up: Callable[[], Awaitable[T]]) -> T:
-    """Waits while the platform is down or rate limited. Its refusals are raised at once."""
-    deadline = time.monotonic() + _OUTAGE_PATIENCE_SECONDS
-    failures = count(1)
-
-    def pause_after(error: WriteFailed) -> float | None:
-        is_temporary = type(error) in (WriteFailed, Unconfirmed, RateLimited)
-        return backoff(next(failures), error) if is_temporary and time.monotonic() < deadline else None
-
-    return await retry(look_up, pause_after)
 
 
 def time_zone(name: str) -> tzinfo:

@@ -5,7 +5,7 @@ import asyncio
 import pytest
 
 from chatops.platform.pacing.retries import backoff, with_retries
-from chatops.platform.pacing.writer import CannotEdit, Gone, RateLimited, TooLong, Unconfirmed, WriteFailed
+from chatops.platform.pacing.writer import CannotEdit, Declined, Gone, RateLimited, TooLong, Unconfirmed, WriteFailed
 from tests.fakes.pacing import in_virtual_time
 
 
@@ -48,6 +48,6 @@ async def test_retries_end_with_the_time_or_the_attempts():
 
 @in_virtual_time
 async def test_a_permanent_error_is_not_retried():
-    for kind in (Gone, TooLong, CannotEdit, Unconfirmed, ValueError):
+    for kind in (Gone, TooLong, CannotEdit, Declined, ValueError):
         with pytest.raises(kind):
-            await with_retries(Flaky(kind("no")), 10, permanent=(Unconfirmed,))
+            await with_retries(Flaky(kind("no")), 10)

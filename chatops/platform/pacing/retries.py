@@ -5,7 +5,7 @@ import random
 from collections.abc import Awaitable, Callable
 from typing import TypeVar
 
-from .writer import CannotEdit, Gone, RateLimited, TooLong, WriteFailed
+from .writer import CannotEdit, Declined, Gone, RateLimited, TooLong, WriteFailed
 
 T = TypeVar("T")
 
@@ -20,16 +20,10 @@ def backoff(failures: int, error: Exception | None = None, *, first: float = 0.4
     return min(first * 2.0**doublings, longest) * random.uniform(0.75, 1)
 
 
-async def with_retries(
-    attempt: Callable[[], Awaitable[T]],
-    seconds: float,
-    *,
-    max_attempts: int | None = None,
-    permanent: tuple[type[WriteFailed], ...] = (),
-) -> T:
+async def with_retries(attempt: Callable[[], Awaitable[T]], seconds: float, *, max_attempts: int | None = None) -> T:
     """Calls `attempt` until it succeeds. Raises its last error if the next attempt would start after `seconds`.
 
-    An error that no retry can mend is raised at once. `permanent` adds a platform's own kinds to those.
+    An error that no retry can mend is raised at once.
     """
     loop = asyncio.get_running_loop()
     deadline = loop.time() + seconds
@@ -39,7 +33,7 @@ async def with_retries(
         nonlocal failures
         failures += 1
         pause = backoff(failures, error)
-        if isinstance(error, permanent) or failures == max_attempts or loop.time() + pause > deadline:
+        if isinstance(error, Declined) or failures == max_attempts or loop.time() + pause > deadline:
             return None
         return pause
 

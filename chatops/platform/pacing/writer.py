@@ -47,6 +47,10 @@ class RateLimited(WriteFailed):
         self.retry_after = retry_after
 
 
+class Declined(WriteFailed):
+    """The platform gave a reason of its own. A write that must not be lost is tried again, but nothing else is."""
+
+
 class TooLong(WriteFailed):
     """The text is over a size limit."""
 
