@@ -99,6 +99,9 @@ class Commands:
         if not candidates:
             return "Nothing is running."
         target = max(candidates, key=lambda record: (_is_being_written(record), record.id))
+        if target.ended:  # only its delivery is left
+            await self._store.interrupt(target)
+            return ""
         stopped = await self._withdrawals.stop_turn(target.id)
         if stopped and not stopped.is_active and target.turn and target.pause:
             return "I have stopped waiting." if isinstance(target.pause, Time) else cancelled(target.turn.paused_call)

@@ -95,7 +95,7 @@ class Runner:
         reply = LiveReply(self._store, self._platforms[record.platform], record, on_lost=partial(self.stop, record.id))
         try:
             if outbox.final_text:
-                await self._deliver_stored(record, reply, outbox.final_text)
+                await self._deliver_stored(record, reply, outbox.final_text, stop)
             else:
                 await self._answer_and_deliver(record, reply, stop)
         except (asyncio.CancelledError, TakenOver):  # another process completes the turn
@@ -126,10 +126,12 @@ class Runner:
         if record.outbox and record.outbox.final_text:  # its notices also tell of a withdrawal meanwhile
             ending.answer.notices = list(record.outbox.final_text.notices)
         sent = replace(record.outbox or Outbox(), decided_cards=decided)
-        has_reader = await self._deliver(record, reply, ending, sent, was_recovered=claimed.crashes > 0)
+        has_reader = await self._deliver(record, reply, ending, sent, stop, was_recovered=claimed.crashes > 0)
         self._report(claimed, answering, recorder, has_reader)
 
-    async def _deliver_stored(self, record: TurnRecord, reply: LiveReply, final_text: FinalText) -> None:
+    async def _deliver_stored(
+        self, record: TurnRecord, reply: LiveReply, final_text: FinalText, stop: asyncio.Future[None]
+    ) -> None:
         """The process that wrote this answer died before its reader had all of it."""
         assert record.outbox
         is_given_up = record.crashes >= GIVE_UP
@@ -137,16 +139,24 @@ class Runner:
         await self._delivery.close_cards(record, reply.place, record.outbox.decided_cards)
         ending = replay(FinalText(notices=(GIVEN_UP,)) if is_given_up else final_text, reply.outgoing)
         ending.answer.files = files
-        await self._deliver(record, reply, ending, record.outbox, was_recovered=True)
+        await self._deliver(record, reply, ending, record.outbox, stop, was_recovered=True)
 
     async def _deliver(
-        self, record: TurnRecord, reply: LiveReply, ending: Ending, sent: Outbox, was_recovered: bool
+        self,
+        record: TurnRecord,
+        reply: LiveReply,
+        ending: Ending,
+        sent: Outbox,
+        stop: asyncio.Future[None],
+        was_recovered: bool,
     ) -> bool:
         """Returns whether the reader got the answer."""
         if reply.is_held and sent.final_text and sent.final_text != FinalText():
             files = ending.answer.files
             ending = reply.show_held(record, sent.final_text, notifies=not sent.new_card)
             ending.answer.files = files
+        if not stop.done():
+            stop.add_done_callback(lambda _: reply.outgoing.cut_short())
         has_reader = await self._delivery.finish_reply(reply, ending)
         message = failure = None
         if sent.new_card:

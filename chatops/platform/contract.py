@@ -90,6 +90,10 @@ class OutgoingReply(Protocol):
     async def finish(self, ending: Ending) -> None:
         """Returns once the reader has everything, files included. With nothing to show, it leaves no message."""
 
+    def cut_short(self) -> None:
+        """During `finish`: leaves out the messages that have not begun, and says so. It never waits."""
+        return
+
     def take_corrections(self) -> Sequence[Correction]:
         """After `finish`: the corrections that it has not got through. The caller gives them to `Adapter.correct`."""
         return ()

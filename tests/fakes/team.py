@@ -153,6 +153,10 @@ class Team:
         while not any(getattr(turn, field) for turn in await self._unfinished()):
             await asyncio.sleep(0.02)
 
+    async def only_one_is_unfinished(self):
+        while len(await self._unfinished()) != 1:
+            await asyncio.sleep(0.02)
+
     async def _unfinished(self):
         return await self._read(lambda connection: turns.unsettled(connection))
 

@@ -18,6 +18,7 @@ _PLACEHOLDER = "…"
 """Shown in place of text that was taken back, until there is new text."""
 _CONTINUED = "Continued below."
 """What is left in a message that has only shown steps, when the answer begins in another."""
+_STOPPED = "*Stopped.*"
 _LEAST_ROOM = 40
 """A message this short that is refused as too long is refused for some other reason."""
 _LONGEST_BACKLOG = 2000
@@ -68,6 +69,8 @@ class Draft:
         """`leftovers` are the ids of messages to write into."""
         self.pieces: list[str] = []
         self.finished = False
+        self.is_cut_short = False
+        """Once it is finished, a notice takes the place of the pages that have no message yet."""
         self.ids = list(leftovers)
         """The messages that hold the answer, or are yet to."""
         self.existing_ids = list(leftovers)
@@ -237,6 +240,8 @@ class Draft:
         """
         if self.may_complete_message:
             self.render()
+        if self.is_cut_short and self.finished:
+            self._drop_later_pages()
         while True:
             words = self._undelivered(self._pages)
             text = self._undelivered(self._pages_with_status)
@@ -267,6 +272,15 @@ class Draft:
                 page = self._pages[self._page_number]
                 self._delivered = overhang(page, self._delivered) if page and not is_before_break else []
                 self._page_number += 1
+
+    def _drop_later_pages(self) -> None:
+        self.is_cut_short = False
+        begun = self._page_number + 1 if self.open or self._delivered else self._page_number
+        if begun < len(self._pages):
+            notice = self._new_renderer()
+            notice.add(_STOPPED)
+            self._pages = self._pages[:begun] + notice.final()
+            self._pages_with_status = self._pages
 
     def _write_for(self, text: str, words: str, last: bool, frame: Frame) -> Write | None:
         """The write that makes the open message, or a new one, show this text. None if it does already."""

@@ -84,6 +84,9 @@ class PacedReply(OutgoingReply):
         else:  # Nothing was shown, so nothing has replaced a placeholder such as Discord's "thinking…".
             await self._wind_up(self._scheduler.spawn(self._writer.working(self._place, False)))
 
+    def cut_short(self) -> None:
+        self._draft.is_cut_short = True
+
     def take_corrections(self) -> Sequence[Correction]:
         return self._upkeep.take_corrections()
 

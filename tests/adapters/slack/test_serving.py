@@ -47,6 +47,20 @@ async def test_stop_ends_the_answer_in_its_message(bot):
     assert len(bot.platform.replies(sent)) == 1 and not bot.platform.streams and bot.platform.refused == []
 
 
+async def test_stop_leaves_out_the_rest_of_an_answer_that_is_only_being_delivered(team):
+    await team.start()
+    team.platform.confirm_posts = confirm = asyncio.Event()
+    team.model.script(Says(["word " * 3000 + "END"]))
+    sent = await team.platform.say("a long one")
+    await team.sees(sent, "word")
+    await team.stored("ended")
+    await team.platform.say("stop", thread=sent)
+    await team.only_one_is_unfinished()
+    confirm.set()
+    await team.rest()
+    assert [shown.text[:10] for shown in team.platform.replies(sent)] == ["word word ", "_Stopped._"]
+
+
 async def test_asks_card_works_after_a_restart(bot):
     bot.model.script(Says(calls=[("open_ticket", {"title": "Disk"})]), "Opened.")
     sent = await bot.platform.command("open one")
