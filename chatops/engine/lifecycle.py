@@ -94,9 +94,13 @@ def conclude(record: TurnRecord, conclusion: Conclusion, now: float) -> TurnReco
     if record.state == "closed":  # it was erased while it ran
         return replace(record, turn=turn and life.end(turn, "denied", DELETED))
     outbox = replace(record.outbox or Outbox(), final_text=conclusion.final_text)
-    record = replace(record, turn=turn, kind=conclusion.kind, name=conclusion.name, outbox=outbox, crashes=0)
     record = replace(
         record,
+        turn=turn,
+        kind=conclusion.kind,
+        name=conclusion.name,
+        outbox=outbox,
+        crashes=0,
         result=conclusion.result,
         notices=list(conclusion.final_text.notices) or None,
         prompt_refs=conclusion.prompt_refs or record.prompt_refs,
