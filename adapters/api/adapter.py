@@ -28,6 +28,8 @@ _CALL_KEYS = {"toolCalls", "toolResults"}
 _THREAD_KEY = "_say"
 _RESERVED_KEYS = {*_CALL_KEYS, _THREAD_KEY}
 """All other keys of the memory are slots for the template."""
+_SLICE_BYTES = 3 * 2**16
+"""A multiple of three, which Base64 does not pad."""
 
 
 class _ApiReply(OutgoingReply):
@@ -119,7 +121,7 @@ class HttpApi(Adapter):
         finally:
             del self._replies[request_id]
         status, body = _status_and_body(reply.ending, memory)
-        return web.json_response(body, status=status)
+        return web.Response(body=_json_slices(body), status=status, content_type="application/json", charset="utf-8")
 
 
 def _memory_of(asked: Request) -> dict[str, Any]:
@@ -143,18 +145,32 @@ def _status_and_body(ending: Ending, memory: dict[str, Any]) -> tuple[int, dict[
         memory["toolCalls"] = answer.tool_calls
     sources = [source.as_reference() for source in ending.sources]
     steps = [step.as_reference() for step in ending.steps]
-    files = [
-        {"name": file.name, "description": file.description, "content": b64encode(file.content).decode()}
-        for file in answer.files
-    ]
     return 200, {
         "text": answer.text,
         "memory": memory,
         "notices": answer.notices,
         "sources": sources,
         "steps": steps,
-        "files": files,
+        "files": answer.files,
     }
+
+
+async def _json_slices(data: object, before: str = "", after: str = "") -> AsyncIterator[bytes]:
+    """JSON whose files are encoded slice by slice. 50 MB at once would hold the event loop for half a second."""
+    if not (isinstance(data, dict) and data.get("files")):
+        yield f"{before}{json.dumps(data)}{after}".encode()
+        return
+    fields = dict(data)
+    files = fields.pop("files")
+    yield (before + json.dumps(fields | {"files": []}).removesuffix("]}")).encode()
+    for number, file in enumerate(files):
+        opening = json.dumps({"name": file.name, "description": file.description, "content": ""}).removesuffix('"}')
+        yield f"{', ' if number else ''}{opening}".encode()
+        for start in range(0, len(file.content), _SLICE_BYTES):
+            yield b64encode(file.content[start : start + _SLICE_BYTES])
+            await asyncio.sleep(0)
+        yield b'"}'
+    yield ("]}" + after).encode()
 
 
 async def _events(reply: _ApiReply, memory: dict[str, Any]) -> AsyncIterator[tuple[str, object]]:
@@ -171,7 +187,8 @@ async def _send_events(request: web.Request, events: AsyncIterator[tuple[str, ob
     with suppress(ConnectionError):  # the turn finishes without its reader
         await response.prepare(request)
         async for name, data in events:
-            await response.write(f"event: {name}\ndata: {json.dumps(data)}\n\n".encode())
+            async for part in _json_slices(data, before=f"event: {name}\ndata: ", after="\n\n"):
+                await response.write(part)
     return response
 
 

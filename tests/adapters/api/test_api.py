@@ -3,6 +3,7 @@
 import asyncio
 import json
 import sys
+from base64 import b64decode
 from pathlib import Path
 
 import aiohttp
@@ -60,6 +61,19 @@ async def test_a_tools_file_is_returned(team, post):
     team.model.script(Says(calls=[("report", {})]), "Here.")
     _, response = await post({"query": "The report?"})
     assert response["files"] == [{"name": "report.bin", "description": "Today", "content": "AP8="}]
+
+
+@pytest.mark.parametrize("headers", [{}, {"Accept": "text/event-stream"}])
+async def test_large_files_come_whole(team, post, headers):
+    tools = "@tool(read_only=True)\ndef dump(name: str) -> File:\n    return File(name, name.encode() * 200_000)"
+    await team.start(tools, api_token=TOKEN)
+    names = ["é.bin", "b.bin"]
+    team.model.script(Says(calls=[("dump", {"name": name}) for name in names]), "Here.")
+    _, response = await post({"query": "The dumps?"}, **headers)
+    if headers:
+        response = json.loads(response.partition("event: done\ndata: ")[2])
+    files = {file["name"]: b64decode(file["content"], validate=True) for file in response["files"]}
+    assert files == {name: name.encode() * 200_000 for name in names}
 
 
 async def test_a_changed_query_drops_the_calls(team, post):
