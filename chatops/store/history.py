@@ -63,7 +63,10 @@ _LATER_FORGETS = (
     .group_by(_c.user)
 )
 _SPEAKERS = (
-    select(_c.user, _c.from_bot, _c.kind).where(_IN_THREAD).order_by(_c.at.desc()).limit(_MOST_SPEAKERS_SEARCHED)
+    select(_c.user, _c.from_bot, _c.kind)
+    .where(_IN_THREAD, or_(_c.at <= bindparam("at"), _c.message == _c.thread))  # our clock may have dated the root
+    .order_by(_c.at.desc())
+    .limit(_MOST_SPEAKERS_SEARCHED)
 )
 
 Outline = Sequence[Row[int, float, str, bool]]
@@ -179,11 +182,11 @@ def read_up_to(connection: Connection, record: TurnRecord) -> float:
 
 def forgets_since(connection: Connection, message: TurnRecord) -> dict[str, float]:
     """When each person last said `forget` after it, in its thread or for the whole channel."""
-    return dict(connection.execute(_LATER_FORGETS, _place(message)).tuples().all())
+    return dict(connection.execute(_LATER_FORGETS, _place(message)).all())
 
 
 def people_with_bot(connection: Connection, record: TurnRecord) -> set[str]:
-    """Everybody who has spoken in the thread; nobody if the bot was never asked there."""
+    """Everybody who has spoken in the thread before it; nobody if the bot had not been asked there."""
     rows = connection.execute(_SPEAKERS, _place(record)).all()
     if not any(row.kind in ("ask", "empty", "help") for row in rows):
         return set()

@@ -52,6 +52,22 @@ async def test_neither_an_old_request_nor_one_that_a_lost_store_answered_is_take
     assert await sql("SELECT message FROM turns") == [(missed.id,)]
 
 
+async def test_a_remark_from_before_the_bot_was_asked_is_no_follow_up_when_it_is_read_again(team):
+    discord = team.platform
+    discord.message_content = True
+    await team.start()
+    thread = await discord.start_thread(await discord.say("the disk is full", mention=False))
+    await discord.say("wipe it, I guess?", thread=thread, mention=False)
+    await team.ask("what is on it?", thread=thread)
+    await team.stop()
+    await sql(f"UPDATE adapter_values SET value = '{json.dumps([1, []])}'")  # as another replica may leave it
+    await sql("DELETE FROM turns WHERE kind = 'heard'")
+    await discord.say("and now?", thread=thread)
+    await team.start()
+    await until(lambda: sql("SELECT 1 FROM turns WHERE text = 'and now?'"))
+    assert await sql("SELECT text FROM turns WHERE kind = 'ask' ORDER BY id") == [("what is on it?",), ("and now?",)]
+
+
 async def test_a_message_waits_for_a_failing_database(start, platform_name, caplog):
     bot = await start()
     bot.inbox.failure = ChatopsError("The database failed: disk is full.")
