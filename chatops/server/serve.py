@@ -156,6 +156,8 @@ async def _run_until(shutdown: asyncio.Event) -> None:
     _warm_up()
     gc.freeze()  # objects from start-up live until the end, so the collector need not scan them
     gc.set_threshold(10_000)
+    # While a thread computes, an answer waits this long for the GIL after each of its many system calls.
+    sys.setswitchinterval(0.001)
     await shutdown.wait()
     log.info("Finishing the answers in flight.")
 
