@@ -23,10 +23,14 @@ class CallIds:
     def __init__(self, form: re.Pattern[str]) -> None:
         self._form = form
         self._used: set[str] = set()
+        self._last_given: dict[str, str] = {}
+        """Some servers give every call the same id. The search for a free one goes on from where it ended."""
 
     def next(self, call_id: str) -> str:
         """The id itself, if it has the form and has not come before."""
-        while call_id in self._used or not self._form.fullmatch(call_id):
-            call_id = sha256(call_id.encode()).hexdigest()[:9]
-        self._used.add(call_id)
-        return call_id
+        given = self._last_given.get(call_id, call_id)
+        while given in self._used or not self._form.fullmatch(given):
+            given = sha256(given.encode()).hexdigest()[:9]
+        self._used.add(given)
+        self._last_given[call_id] = given
+        return given
