@@ -7,7 +7,7 @@ from weakref import WeakValueDictionary
 
 
 class Shares:
-    """A number of places, of which one owner holds only a few. Those who wait are served in order."""
+    """A semaphore with `total` slots, of which one owner holds at most `each`. Those who wait are served in order."""
 
     def __init__(self, total: int, each: int) -> None:
         self._total = asyncio.Semaphore(total)
@@ -15,7 +15,7 @@ class Shares:
         self._by_owner: WeakValueDictionary[str, asyncio.Semaphore] = WeakValueDictionary()
 
     @asynccontextmanager
-    async def place(self, owner: str) -> AsyncIterator[None]:
+    async def slot(self, owner: str) -> AsyncIterator[None]:
         own = self._by_owner.setdefault(owner, asyncio.Semaphore(self._each))
         async with own, self._total:
             yield

@@ -12,7 +12,7 @@ Steps = Generator[int, None, T]
 
 _SIZE_ON_LOOP = 16_384
 _SIZE_OF_SLICE = 32_768
-_SECONDS_A_TURN = 0.01
+_SECONDS_ON_THREAD = 0.01
 
 # One thread, since more would only take the GIL from the loop more often.
 _thread = ThreadPoolExecutor(1, "steps")
@@ -31,7 +31,7 @@ async def run_steps_async(steps: Steps[T]) -> T:
     """Small work ends on the loop. Large work queues for the thread slice by slice, so none waits for another's end."""
     finished = _advance(steps, _SIZE_ON_LOOP)
     while not finished:
-        finished = await asyncio.get_running_loop().run_in_executor(_thread, _take_turn, steps)
+        finished = await asyncio.get_running_loop().run_in_executor(_thread, _advance_for_a_while, steps)
     return finished[0]
 
 
@@ -45,9 +45,9 @@ async def run_sized(size: int, function: Callable[..., T], *arguments: Any) -> T
     return await run_steps_async(steps())
 
 
-def _take_turn(steps: Steps[T]) -> tuple[T] | None:
+def _advance_for_a_while(steps: Steps[T]) -> tuple[T] | None:
     """Several slices if they are quick, since each trip to the thread costs time too."""
-    ends_at = time.monotonic() + _SECONDS_A_TURN
+    ends_at = time.monotonic() + _SECONDS_ON_THREAD
     finished = None
     while not finished and time.monotonic() < ends_at:
         finished = _advance(steps, _SIZE_OF_SLICE)
@@ -55,7 +55,7 @@ def _take_turn(steps: Steps[T]) -> tuple[T] | None:
 
 
 def _advance(steps: Steps[T], size: int) -> tuple[T] | None:
-    """The result, if the work ends within this size."""
+    """The result, if the work ends within this size. It comes in a tuple, since it may itself be None."""
     try:
         while size >= 0:
             size -= next(steps)

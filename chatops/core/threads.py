@@ -1,4 +1,4 @@
-"""Runs the team's code, which may block for ever."""
+"""Runs code that may block for ever, such as a team's tool."""
 
 import asyncio
 from collections.abc import Callable

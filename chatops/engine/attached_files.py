@@ -67,7 +67,7 @@ class AttachedFiles:
         images_left = _MOST_IMAGES_LOADED if asker.model.sees_images else 0
         async with AsyncExitStack() as room_for_images:
             if images_left and any(map(_may_have_images, records)):
-                await room_for_images.enter_async_context(self._turns_with_images.place(asking.user))
+                await room_for_images.enter_async_context(self._turns_with_images.slot(asking.user))
             for record in records:
                 attached = await self._store.attached(record.id)
                 attached = attached or await self._read_files(record, asker, notices)
@@ -80,7 +80,7 @@ class AttachedFiles:
 
     async def _read_files(self, record: TurnRecord, asker: Asker, notices: list[str]) -> Attached:
         files = [Attachment(**attachment) for attachment in record.attachments or ()]
-        async with self._messages_being_read.place(record.user):
+        async with self._messages_being_read.slot(record.user):
             read = await self._attachments.read(record.user, files, asker.adapter.download, asker.model.sees_images)
             notices += read.notices
             unread = [self._redactor.redact(notice) for notice in read.notices]

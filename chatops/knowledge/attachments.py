@@ -66,7 +66,7 @@ class AttachmentReader:
             image_refusal = _image_refusal(sees_images, len(attached.images))
             characters_left = _CHARACTERS_OF_MESSAGE - sum(len(text) for _, text in attached.texts)
             characters = min(max(characters_left, _LEAST_KEPT), MAX_KEPT_LENGTH)
-            async with self._files_in_flight.place(sender):
+            async with self._files_in_flight.slot(sender):
                 started = time.monotonic()
                 result = await _read_or_skip(file, download, image_refusal, seconds, characters)
                 seconds_left -= min(time.monotonic() - started, seconds)

@@ -13,7 +13,7 @@ CUE_LENGTH = 5
 _LONG_CUE_LENGTH = 10
 _LONG_TEXT = 512
 
-Place = tuple[int, Sequence[SecretForm] | None]
+CueHit = tuple[int, Sequence[SecretForm] | None]
 """A position, and the forms to check there. None if the text ends within a cue."""
 
 
@@ -26,17 +26,17 @@ class CueIndex:
         self._pattern = re.compile(self._add_branches("", self._forms))
         """Also matches at the text's end, where that may be the first characters of a secret."""
 
-    def places(self, text: str, start: int) -> list[Place]:
-        """In order. Aho-Corasick is ten times as fast as the pattern, but cannot find a cue that is incomplete."""
-        places: list[Place] = []
+    def find(self, text: str, start: int) -> list[CueHit]:
+        """In order. A long text gets the faster Aho-Corasick, but for its end, where a cue may be incomplete."""
+        hits: list[CueHit] = []
         if len(text) - start > _LONG_TEXT:
             end = len(text) - _LONG_CUE_LENGTH
-            places += self._long_cues.places(text, start, end)
+            hits += self._long_cues.find(text, start, end)
             start = end
         while cue := self._pattern.search(text, start):
-            places.append((cue.start(), self._forms_by_cue.get(cue[0])))
+            hits.append((cue.start(), self._forms_by_cue.get(cue[0])))
             start = cue.start() + 1
-        return places
+        return hits
 
     @cached_property
     def _long_cues(self) -> "_LongCues":
@@ -63,6 +63,8 @@ class CueIndex:
 
 
 class _LongCues:
+    """The same search by Aho-Corasick. Its cues are longer, so fewer hits need a check."""
+
     def __init__(self, forms: Iterable[SecretForm]) -> None:
         forms_by_cue = defaultdict(list)
         for form in forms:
@@ -70,7 +72,7 @@ class _LongCues:
         self._forms = list(forms_by_cue.values())
         self._automaton = BytesAhoCorasick(list(forms_by_cue), implementation=Implementation.DFA)
 
-    def places(self, text: str, start: int, end: int) -> Iterator[Place]:
+    def find(self, text: str, start: int, end: int) -> Iterator[CueHit]:
         matches = self._automaton.find_matches_as_indexes(_as_bytes(text[start:]), overlapping=True)
         for position, cue in sorted((start + offset, cue) for cue, offset, _ in matches):
             if position < end:

@@ -83,7 +83,7 @@ class RedactingStream:
         if checked_to < self._checked_to:
             checked_to = self._checked_to
         open_spans = self._secret_spans
-        for position, forms in self._current_index().places(text, self._checked_to):
+        for position, forms in self._current_index().find(text, self._checked_to):
             if position >= hold_from:
                 break
             if forms is None and not final:  # the text ends within a cue
@@ -94,14 +94,15 @@ class RedactingStream:
             for form in forms or ():
                 if within_secret and form.extent:
                     continue  # inside a secret, only a known one that overlaps it is looked for
-                finding = form.check(text, position, final)
-                if finding is None:
+                found = form.check(text, position, final)
+                if found is None:
                     continue
-                if isinstance(finding, int):
-                    hold_from = min(hold_from, finding)
+                if isinstance(found, int):  # undecided until more text comes
+                    hold_from = min(hold_from, found)
                     checked_to = min(checked_to, position)
                     continue
-                span = finding.start, self._follow(form.tail, finding.end) if finding.goes_on else finding.end
+                end = self._follow(form.tail, found.end) if found.goes_on else found.end
+                span = (found.start, end)
                 if span not in open_spans:
                     open_spans.append(span)
                     self._secret_spans.append(span)

@@ -1,4 +1,4 @@
-"""Finds the few lines of a log that may report trouble, and the places in them that are worth a closer look."""
+"""A prefilter for signs.py: finds the few lines of a log that have a cue, a keyword that may report trouble."""
 
 import re
 from collections import defaultdict
@@ -8,9 +8,13 @@ from string import ascii_letters, digits
 
 from ahocorasick_rs import BytesAhoCorasick, Implementation
 
-_QUOTES, _SPACES = ("", '"', "'"), ("", " ")
+from .lines import lower_case
+
+_QUOTES = ("", '"', "'")
+_SPACES = ("", " ")
 _ASSIGNMENTS = ["".join(parts) for parts in product(_QUOTES, _SPACES, ":=", _SPACES, _QUOTES)]
-SERVER_ERROR_CUES = ('" 5', "/1.0 5", "/1.1 5", "/2 5", " 500", " 502", " 503", " 504")
+_SHORT_LEVELS = ("4", "5", "6", '"4', '"5', '"6', '"e"', '"f"', '"w"')
+SERVER_ERROR_CUES = ('" 5', "/1.0 5", "/1.1 5", "/2 5", "/2.0 5", "/3 5", "/3.0 5", " 500", " 502", " 503", " 504")
 CUES = (
     *("err", "fail", "fatal", "panic", "exception", "assert", "traceback", "warn", "wrn", "crit", "emerg", "severe"),
     *("exit", "kill", "abort", "fault", "crash", "backoff", "back-off", "timeout", "timed out", "deadlock", "cancel"),
@@ -26,17 +30,18 @@ CUES = (
     *("***", "diff ", "--> ", " › ", "rspec ./", " 0/", *SERVER_ERROR_CUES),
     *("✕", "✗", "✘", "✖", "×", "●", "❌", "⨯"),
     *(f"{name}{sign}5" for name in ("status", "code") for sign in _ASSIGNMENTS),
-    *(f'"level":{space}{level}' for space in ("", " ") for level in ("4", "5", "6", '"alert', '"e"', '"f"', '"w"')),
+    *(f'"level":{space}{level}' for space in _SPACES for level in _SHORT_LEVELS),
+    *('"alert"', "=alert"),
 )
-"""In lower case. A report of trouble has one of these in its first word, unless its pattern says otherwise."""
+"""In lower case. tests/views/test_cues.py checks that each wording of signs.py has one."""
 
 _CUE_SEARCH = BytesAhoCorasick([cue.encode() for cue in CUES], implementation=Implementation.DFA)
-_CODED = (
+_WORDLESS_CUES = (
     re.compile(rb"E(?<!\SE)(?:\d{4} | {2}|: )"),
     re.compile(rb"F(?<!\SF)\d{4} "),
     re.compile(rb"\.\w{1,5}+:\d++:(?:\d++:)? "),
 )
-"""What has no word as a cue: klog's levels, pytest's explanations, and a place in the code."""
+"""klog's levels, pytest's explanations, and a place in the code."""
 _LINES_AT_ONCE = 500
 _WORD_CHARACTERS = f"{ascii_letters}{digits}_"
 
@@ -46,7 +51,8 @@ def lines_with_cues(lines: Sequence[str]) -> Iterator[tuple[int, list[str]]]:
     for first in range(0, len(lines), _LINES_AT_ONCE):
         text = "\n".join(lines[first : first + _LINES_AT_ONCE]).encode(errors="replace")
         cues: dict[int, list[str]] = defaultdict(list)
-        position, counted_to = first, 0
+        position = first
+        counted_to = 0
         for offset, cue in _find_cues(text):
             position += text.count(b"\n", counted_to, offset)
             counted_to = offset
@@ -55,10 +61,10 @@ def lines_with_cues(lines: Sequence[str]) -> Iterator[tuple[int, list[str]]]:
 
 
 def _find_cues(text: bytes) -> list[tuple[int, str]]:
-    """With their offsets. What is coded has an empty cue."""
+    """The offset and the text of each cue. The text of a wordless one is empty."""
     matches = _CUE_SEARCH.find_matches_as_indexes(text.lower(), overlapping=True)
     found = [(offset, CUES[cue]) for cue, offset, _ in matches]
-    found += [(match.start(), "") for pattern in _CODED for match in pattern.finditer(text)]
+    found += [(match.start(), "") for pattern in _WORDLESS_CUES for match in pattern.finditer(text)]
     return sorted(found)
 
 
@@ -67,9 +73,9 @@ def cues_in(line: str) -> list[str]:
     return [cue for cue in CUES if cue in lowered]
 
 
-def places_of(cues: Iterable[str], line: str) -> Iterator[int]:
+def offsets_of(cues: Iterable[str], line: str) -> Iterator[int]:
     """Where each cue begins in the line, and where its word does."""
-    lowered = line.replace("İ", "i").lower()  # the one letter whose lower case is longer
+    lowered = lower_case(line)
     for cue in filter(None, set(cues)):
         offset = lowered.find(cue)
         while offset >= 0:

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from .cues import lines_with_cues
-from .lines import Lines, family_of, opening_of, pattern_of
+from .lines import Lines, family_of, from_both_ends, opening_of, pattern_of
 from .signs import Sign, ends_failed_step, is_success, sign_of
 
 STEP_START = "##[group]Run "
@@ -64,7 +64,8 @@ def find_trouble(lines: Lines) -> tuple[list[Finding], list[FailedStep]]:
         finding.positions.append(position)
         if ends_failed_step(message):
             steps_before = bisect_left(step_starts, position)
-            step_ends[step_starts[steps_before - 1] if steps_before else None] = position
+            step_start = step_starts[steps_before - 1] if steps_before else None
+            step_ends[step_start] = position
     findings = list(by_pattern.values())
     failed_steps = [FailedStep(start, end) for start, end in step_ends.items()]
     _weigh(findings, failed_steps, lines)
@@ -77,7 +78,8 @@ def _step_headings(lines: Lines) -> Iterator[range]:
     has_settings = False
     for position, piece in enumerate(lines.pieces):
         if STEP_START in piece:
-            start, has_settings = position, False
+            start = position
+            has_settings = False
         elif start is not None and piece.endswith(_HEADING_END):
             if has_settings or position == start + 1:  # or it is a group that the script has printed
                 yield range(start, position)
@@ -92,9 +94,9 @@ def _weigh(findings: list[Finding], failed_steps: list[FailedStep], lines: Lines
     for finding in findings:
         inside = next((position for position in finding.positions if position in in_failed_step), None)
         finding.shown_at = finding.positions[0] if inside is None else inside
-        was_harmless = bool(failed_steps) and inside is None
-        finding.weight = finding.sign * (0.4 if was_harmless else 1)
-        peers[finding.sign, was_harmless].append(finding)
+        is_in_passed_step = bool(failed_steps) and inside is None
+        finding.weight = finding.sign * (0.4 if is_in_passed_step else 1)
+        peers[finding.sign, is_in_passed_step].append(finding)
     for group in peers.values():
         _favour_variety(sorted(group, key=lambda finding: finding.shown_at), lines)
 
@@ -107,20 +109,24 @@ def _favour_variety(findings: list[Finding], lines: Lines) -> None:
     families: Counter[str] = Counter()
     families_by_opening: Counter[str] = Counter()
     files: set[str] = set()
-    for finding in _from_both_ends(findings):
+    for index in from_both_ends(len(findings)):
+        finding = findings[index]
         message = lines.message(finding.shown_at)
         family = family_of(message)
         file = _FILE.search(message)
-        siblings = families[family] / (3 if file and file[0] not in files else 1)
+        names_new_file = file is not None and file[0] not in files
+        siblings = families[family] / (3 if names_new_file else 1)
         opening = opening_of(family)
-        finding.weight *= 0.6 + 0.4 / (1 + len(families_by_opening) / 10)
-        finding.weight *= 0.4 + 0.6 / (1 + families_by_opening[opening] / 20)
-        finding.weight *= 0.25 + 0.75 / (1 + siblings / 5)
-        families_by_opening[opening] += not siblings
+        finding.weight *= _decay(len(families_by_opening), floor=0.6, halfway_at=10)
+        finding.weight *= _decay(families_by_opening[opening], floor=0.4, halfway_at=20)
+        finding.weight *= _decay(siblings, floor=0.25, halfway_at=5)
+        if family not in families:
+            families_by_opening[opening] += 1
         families[family] += 1
-        files.add(file[0] if file else "")
+        if file:
+            files.add(file[0])
 
 
-def _from_both_ends(findings: list[Finding]) -> list[Finding]:
-    """The last, the first, the last but one, and so on."""
-    return [findings[count // 2 if count % 2 else -1 - count // 2] for count in range(len(findings))]
+def _decay(seen: float, floor: float, halfway_at: int) -> float:
+    """A factor that falls from 1 towards the floor as more of the same has been seen."""
+    return floor + (1 - floor) / (1 + seen / halfway_at)

@@ -20,7 +20,7 @@ def first_view(text: str, limit: int) -> str:
 
 
 def narrower_view(text: str, limit: int) -> str:
-    """Of a text that may be a view already, so its lines and items cannot be counted."""
+    """Shortens a text that may be a view already. It gives no line numbers, which would not be the original's."""
     if len(text) <= limit or has_note(text):
         return shorten(text, limit, head_share=0.8)  # the odd ones out come first, and cursors last
     text = without_line_numbers(shorten(text, max(limit, _LONGEST_NARROWED)))

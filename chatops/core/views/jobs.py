@@ -27,14 +27,14 @@ _AT_ONCE = 3
 _CHARACTERS_A_WRITE = 2**20
 _FUNCTIONS: dict[str, Callable[..., str]] = {"first_view": first_view, "look_up": look_up}
 
-_places: WeakKeyDictionary[asyncio.AbstractEventLoop, asyncio.Semaphore] = WeakKeyDictionary()
+_job_limits: WeakKeyDictionary[asyncio.AbstractEventLoop, asyncio.Semaphore] = WeakKeyDictionary()
 
 
 async def first_view_async(text: str, limit: int) -> str:
     if len(text) <= limit:
         return text
     try:
-        async with _place():
+        async with _job_limit():
             if _suits_a_thread(text):
                 return await in_own_thread(first_view, text, limit)
             return await _in_child("first_view", text, [limit], MAX_SECONDS)
@@ -44,7 +44,7 @@ async def first_view_async(text: str, limit: int) -> str:
 
 async def look_up_async(text: str, limit: int, find: str, lines: str, path: str) -> str:
     """A short JMESPath can ask for any amount of work, so none runs in this process."""
-    async with _place():
+    async with _job_limit():
         if not path and _suits_a_thread(text):
             return await in_own_thread(look_up, text, limit, find, lines, path)
         seconds = _MAX_SECONDS_FOR_PATH if path else MAX_SECONDS
@@ -60,8 +60,8 @@ def _suits_a_thread(text: str) -> bool:
     return text.count("\n") + text.count("\x1b") <= _MOST_LINES_AND_CODES
 
 
-def _place() -> asyncio.Semaphore:
-    return _places.setdefault(asyncio.get_running_loop(), asyncio.Semaphore(_AT_ONCE))
+def _job_limit() -> asyncio.Semaphore:
+    return _job_limits.setdefault(asyncio.get_running_loop(), asyncio.Semaphore(_AT_ONCE))
 
 
 async def _in_child(function: str, text: str, arguments: list[object], seconds: float) -> str:

@@ -9,7 +9,7 @@ from typing import Any
 
 from ..text import fair_share, truncate
 from .log_view import log_view
-from .odd_ones import Comparison, compare, name_of, without
+from .odd_ones import Comparison, compare, name_of, without_shared
 
 _LONGEST_AROUND = 1000
 _START = re.compile(r"^[ \t]*[\[{]", re.MULTILINE)
@@ -69,7 +69,7 @@ def _size(value: Any) -> int:
 
 
 def _size_up_to(value: Any, room: int) -> int:
-    """Any size over the room will do for what has more values than that, so a huge one is not serialised."""
+    """Its size as JSON, or some number over `room` if it has more values than that: a huge one is not serialised."""
     waiting = [value]
     count = 0
     while waiting:
@@ -152,11 +152,12 @@ def _choose(items: Sequence[Any], keys: Sequence[str], comparison: Comparison, r
     for position in dict.fromkeys(chain(comparison.odd, [0, len(items) - 1], range(len(items)))):
         is_odd = position in odd
         key_size = _size(keys[position]) + 2
-        allowed = _room_for_item(room, is_odd, to_come=(len(odd) if is_odd else len(items)) - len(shown)) - key_size
+        to_come = (len(odd) if is_odd else len(items)) - len(shown)
+        allowed = _room_for_item(room, is_odd, to_come) - key_size
         item = items[position]
         is_among_first = len(shown) < (_MOST_WHOLE if is_odd else 1)
         if not is_among_first or _size(item) > allowed:
-            item = without(item, comparison.shared) or item
+            item = without_shared(item, comparison.shared) or item
         if _size(item) > allowed:
             if shown and allowed < 3 * _LEAST_FOR_ITEM:
                 break

@@ -18,13 +18,13 @@ _LEADING_TIME = re.compile(
     r"(?:[^\t]{1,100}+\t[^\t]{1,100}+\t\ufeff?(?=\d{4}-))?"  # `gh run view --log` names the job and the step first
     rf"(\[)?(?:{_DATE})?({_CLOCK})(?:[.,]\d{{1,9}})?(?:Z|[+-]\d\d:?\d\d)?(?(1)\])(?: |$)"
 )
-_TELLING_NUMBER = (
+_STATUS_OR_ERROR_CODE = (
     r"[a-zA-Z]*?(?:[sS]tatus|STATUS|[cC]ode|[eE]xit|signal|errno|level)\W{0,3}\d{1,5}\b|HTTP/[\d.]{1,3}\"? \d{3}"
     r"|\b[A-Z]{1,4}\d{3,5}(?=[\]:])|^[IWEF](?=\d{4} )|\b0(?= (?:fail|err)|/)|(?<= )50[0234](?= )"
 )
 _NUMBER_OR_ID = re.compile(
     r"(?<![a-zA-Z])(?=\d|[a-zA-Z]++\W{0,3}+\d)"  # this rules out most places at once
-    rf"(?:({_TELLING_NUMBER})|\b[\da-f]{{8}}(?:-[\da-f]{{4,12}}){{4}}|[a-zA-Z]*+\d[a-zA-Z\d]*+)"
+    rf"(?:({_STATUS_OR_ERROR_CODE})|\b[\da-f]{{8}}(?:-[\da-f]{{4,12}}){{4}}|[a-zA-Z]*+\d[a-zA-Z\d]*+)"
 )
 _TOKEN_WITH_DIGIT = re.compile(r"(?<![^\s\"',=])[^\s\"',=\d]*+\d[^\s\"',=]*+")
 _QUOTED_OR_PATH = re.compile(r"""(?<![:=\w])(?:"[^"]*"(?!:)|'[^']*'|`[^`]*`)|(?<!\S)[^\s/"]*+/[^\s"]*+|(?<==)[^\s"]+""")
@@ -39,6 +39,16 @@ def without_colours(text: str) -> str:
     for code in (_TERMINAL_CODE, *_ESCAPED_COLOUR_CODES):
         text = code.sub("", text)
     return text.replace("\r\n", "\n").replace("\r", " ") if "\r" in text else text
+
+
+def lower_case(line: str) -> str:
+    """Of the same length, so that offsets hold. Only "İ" would grow."""
+    return line.replace("İ", "i").lower()
+
+
+def from_both_ends(count: int) -> Iterator[int]:
+    """The positions of that many items: the last, the first, the last but one, and so on."""
+    return (step // 2 if step % 2 else count - 1 - step // 2 for step in range(count))
 
 
 def without_times(line: str) -> str:
@@ -56,10 +66,11 @@ def shape_of(line: str) -> str:
 
 
 def shapes_of(lines: Sequence[str]) -> list[str]:
-    """Of the lines that differ only in hexadecimal digits, one is worked out for all."""
-    skeletons = [line.encode(errors="replace").translate(None, b"0123456789abcdef") for line in lines]
-    shapes = {skeleton: shape_of(line) for skeleton, line in dict(zip(skeletons, lines, strict=True)).items()}
-    return [shapes[skeleton] for skeleton in skeletons]
+    """The shape of each. Lines that differ only in hexadecimal digits share one, which is computed once."""
+    keys = [line.encode(errors="replace").translate(None, b"0123456789abcdef") for line in lines]
+    line_by_key = dict(zip(keys, lines, strict=True))
+    shape_by_key = {key: shape_of(line) for key, line in line_by_key.items()}
+    return [shape_by_key[key] for key in keys]
 
 
 def family_of(line: str) -> str:

@@ -4,12 +4,12 @@ import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
 from heapq import heappop, heappush, nlargest
-from itertools import chain, takewhile, tee, zip_longest
+from itertools import chain, takewhile, tee
 from math import inf
 from typing import NamedTuple
 
 from .findings import STEP_START, FailedStep, Finding
-from .lines import Lines, pattern_of, shapes_of, without_times
+from .lines import Lines, from_both_ends, pattern_of, shapes_of, without_times
 from .signs import Sign, has_level, is_library_frame, is_success
 from .surroundings import SUBJECT_SHARE, is_blank, neighbours, subjects, walk, weight_around
 
@@ -31,10 +31,11 @@ _COLUMN_GAP = re.compile(r"[,;|\t]| {2,}")
 
 
 class _Proposal(NamedTuple):
-    most: float
-    """None of its weights is higher."""
+    """Lines that one rule would show."""
+
+    max_weight: float
     weights: Iterable[tuple[int, float]]
-    """Each with its position."""
+    """Each line's position and weight. A generator, so that they are computed only if needed."""
 
 
 def ranked(lines: Lines, findings: list[Finding], failed_steps: list[FailedStep], room: int) -> list[int]:
@@ -47,7 +48,7 @@ def ranked(lines: Lines, findings: list[Finding], failed_steps: list[FailedStep]
         _rare_lines(lines),
         (position for position, _ in second_pass),
         _before_failure(lines, failed_steps[0]) if failed_steps else (),
-        _from_both_ends(lines),
+        from_both_ends(len(lines)),
     )
     chosen = []
     for position in _without_repeats(lines, candidates, findings, variants):
@@ -91,10 +92,11 @@ def _proposals(
     variants: dict[int, float],
 ) -> list[_Proposal]:
     is_crowded = len(findings) > _MANY_FINDINGS and not failed_steps
+    first_and_last_steps = [*failed_steps[:2], *failed_steps[2:][-2:]]
     return [
         _Proposal(inf, ((finding.shown_at, finding.weight) for finding in best)),
         _Proposal(inf, variants.items()),
-        *(_Proposal(inf, _of_step(lines, step)) for step in [*failed_steps[:2], *failed_steps[2:][-2:]]),
+        *(_Proposal(inf, _of_step(lines, step)) for step in first_and_last_steps),
         _Proposal(inf, _ends(lines, has_failed_step=bool(failed_steps))),
         _Proposal(_ONE_OFF_WEIGHT, _one_offs(lines, findings) if is_crowded else ()),
         *(_Proposal(weight_around(each), neighbours(lines, each)) for each in best[:_MOST_WITH_SURROUNDINGS]),
@@ -103,10 +105,12 @@ def _proposals(
 
 
 def _heaviest_first(lines: Lines, proposals: list[_Proposal]) -> Iterator[tuple[int, float]]:
-    """A proposal is worked out only when its turn may have come, and the view is full before that of most."""
+    """A lazy merge: a proposal is computed once no heavier line is left. Most never are, as the view fills first."""
     heap: list[tuple[float, int]] = []
-    for proposal in [*sorted(proposals, key=lambda proposal: -proposal.most), _Proposal(-inf, ())]:
-        while heap and -heap[0][0] > proposal.most:
+    by_max_weight = sorted(proposals, key=lambda proposal: -proposal.max_weight)
+    empties_heap = _Proposal(-inf, ())
+    for proposal in [*by_max_weight, empties_heap]:
+        while heap and -heap[0][0] > proposal.max_weight:
             negated, position = heappop(heap)
             yield position, -negated
         for position, weight in proposal.weights:
@@ -133,8 +137,8 @@ def _of_step(lines: Lines, step: FailedStep) -> Iterator[tuple[int, float]]:
     """Its command, and what it printed last: that is the cause, even where no word says so."""
     for distance, position in enumerate(walk(lines, step.end, -1, 80)):
         message = lines.message(position)
-        is_dull = is_success(message) or is_library_frame(message)
-        yield position, (35 if is_dull else 80) / (1 + distance / 20)
+        is_routine = is_success(message) or is_library_frame(message)
+        yield position, (35 if is_routine else 80) / (1 + distance / 20)
     if step.start is not None:
         yield step.start, 90
         for distance, position in enumerate(walk(lines, step.start, 1, 6)):
@@ -142,8 +146,10 @@ def _of_step(lines: Lines, step: FailedStep) -> Iterator[tuple[int, float]]:
 
 
 def _ends(lines: Lines, has_failed_step: bool) -> Iterator[tuple[int, float]]:
+    """The last and the first lines. After a failed step, the last ones are only cleaning up."""
+    tail_weight = 40 if has_failed_step else 80
     for distance, position in enumerate(walk(lines, len(lines), -1, 3 if has_failed_step else 30)):
-        yield position, 200 if not distance else (40 if has_failed_step else 80) / (1 + distance / 8)
+        yield position, tail_weight / (1 + distance / 8) if distance else 200
     for distance, position in enumerate(walk(lines, -1, 1, 1 if has_failed_step else 5)):
         yield position, 90 / (1 + distance)
 
@@ -173,12 +179,6 @@ def _before_failure(lines: Lines, step: FailedStep) -> Iterator[int]:
     yield from range(min(_LINES_OF_OPENING, step.end))
     yield from (position for position in range(step.end) if STEP_START in lines.pieces[position])
     yield from range(step.end, -1, -1)
-
-
-def _from_both_ends(lines: Lines) -> Iterator[int]:
-    middle = len(lines) // 2
-    pairs = zip_longest(range(len(lines) - 1, middle - 1, -1), range(middle))
-    return (position for pair in pairs for position in pair if position is not None)
 
 
 def _looks_logged(lines: Lines) -> bool:

@@ -7,7 +7,7 @@ from typing import Any
 from ..errors import ChatopsError
 from ..text import truncate, well_formed
 from .json_view import as_json, find_json, json_view
-from .lines import without_colours
+from .lines import lower_case, without_colours
 
 _RANGE = re.compile(r"\[?(\d{1,12})?\s*(?:(-|–|:|,|\.\.|to)\s*(\d{1,12})?)?\]?")
 _ROOM_FOR_NOTES = 200
@@ -28,7 +28,9 @@ def look_up(text: str, limit: int, find: str, lines: str, path: str) -> str:
     room = limit - _ROOM_FOR_NOTES
     if find:
         return _matches(all_lines, wanted, find, room)
-    return text if path and not lines and len(text) <= limit else _numbered(all_lines, wanted, room)
+    if path and not lines and len(text) <= limit:
+        return text
+    return _numbered(all_lines, wanted, room)
 
 
 def _select(text: str, path: str) -> Any:
@@ -60,7 +62,8 @@ def _range(lines: str, count: int) -> range:
     if not first:
         return range(max(0, count - int(last)) if last else 0, count)
     start = max(int(first), 1)
-    end = int(last) if last else count if separator else start
+    open_end = count if separator else start
+    end = int(last) if last else open_end
     if start > min(end, count):
         raise ChatopsError(f"There are no lines {lines.strip()}: the result has lines 1-{count}.")
     return range(start - 1, min(end, count))
@@ -117,7 +120,7 @@ def _near(line: str, needle: str) -> str:
     """Of a long line, only what surrounds each match."""
     if len(line) <= 4 * _CHARACTERS_AROUND:
         return line
-    lowered = line.replace("İ", "i").lower()  # the one letter whose lower case is longer
+    lowered = lower_case(line)
     parts: list[str] = []
     end = 0
     while len(parts) < _MOST_MATCHES_IN_A_LINE and (offset := lowered.find(needle, end)) >= 0:

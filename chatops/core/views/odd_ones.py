@@ -15,7 +15,7 @@ from .cues import cues_in
 from .lines import shape_of
 from .signs import Sign, sign_of
 
-Path = tuple[str, ...]
+FieldPath = tuple[str, ...]
 """Of a field within an item."""
 
 _DEEPEST = 12
@@ -35,10 +35,10 @@ _BAD_STATE = re.compile(
 
 @dataclass(frozen=True)
 class Comparison:
-    shared: dict[Path, str]
+    shared: dict[FieldPath, str]
     """The fields that are the same in all items, with their values."""
     spreads: list[str]
-    """A phrase on each field that has a few values, or numbers. The most telling are first."""
+    """A phrase on each field that has a few values, or numbers. Those that mark out an item most strongly are first."""
     odd: list[int]
     """Positions, the oddest first, and one of each kind before the second of any."""
 
@@ -60,11 +60,12 @@ class _Literal(NamedTuple):
     json: str
 
 
-_TRUE, _FALSE = _Literal("true"), _Literal("false")
+_TRUE = _Literal("true")
+_FALSE = _Literal("false")
 
 
 def compare(items: Sequence[Any]) -> Comparison:
-    shared: dict[Path, str] = {}
+    shared: dict[FieldPath, str] = {}
     spreads: list[tuple[float, str]] = []
     oddities: dict[int, dict[str, float]] = defaultdict(dict)
     for path, column in _columns(_Column(list(range(len(items))), list(items)), ()):
@@ -84,22 +85,22 @@ def compare(items: Sequence[Any]) -> Comparison:
     return Comparison(shared, [phrase for _, phrase in spreads], _oddest_first(oddities))
 
 
-def without(item: Any, shared: dict[Path, str], path: Path = ()) -> Any:
+def without_shared(item: Any, shared: dict[FieldPath, str], path: FieldPath = ()) -> Any:
     """The item without the fields that all share. A list in it stays or goes as a whole."""
     if not (shared and isinstance(item, dict)) or len(path) >= _DEEPEST:
         return item
     return {
-        key: without(value, shared, (*path, key))
+        key: without_shared(value, shared, (*path, key))
         for key, value in item.items()
         if not all(inner in shared for inner, _ in _columns(_Column([0], [value]), (*path, key)))
     }
 
 
-def name_of(path: Path) -> str:
+def name_of(path: FieldPath) -> str:
     return ".".join(path).replace(".[", "[") or "value"
 
 
-def _columns(column: _Column, path: Path) -> Iterator[tuple[Path, _Column]]:
+def _columns(column: _Column, path: FieldPath) -> Iterator[tuple[FieldPath, _Column]]:
     """Takes the objects and lists of a column apart, until each column has only values that can be counted."""
     if {dict, list, bool}.isdisjoint(map(type, column.values)):
         yield path, column
@@ -143,7 +144,9 @@ def _countable(value: Any) -> Any:
 
 def _as_text(value: Any) -> str:
     """For the note on a list, where quotes would only be escaped."""
-    text = value.json if isinstance(value, _Literal) else value if isinstance(value, str) else json.dumps(value)
+    if isinstance(value, _Literal):
+        value = value.json
+    text = value if isinstance(value, str) else json.dumps(value)
     return truncate(text, 60) or "(empty)"
 
 
@@ -174,7 +177,8 @@ def _by_value(column: _Column, counts: Counter[Any], total: int) -> Iterator[tup
     for kind, count in kinds.items():
         rarity = math.log(total / min(count, total))
         trouble = _trouble(examples[kind]) if count < total else 0
-        scores[kind] = trouble + rarity if trouble or (has_a_norm and count <= rare) else 0
+        is_rare = has_a_norm and count <= rare
+        scores[kind] = trouble + rarity if trouble or is_rare else 0
     odd_values = {value for value, kind in kind_of.items() if scores[kind]}
     if odd_values:
         yield from (
@@ -224,8 +228,10 @@ def _outliers(column: _Column) -> Iterator[tuple[int, str, float]]:
         deviations = sorted(abs(value - middle) for value in values.values())
         typical = deviations[len(deviations) * 3 // 4] or sum(deviations) / len(deviations) / 2
         for position, value in values.items():
-            if abs(value - middle) > _FAR_OUT * typical > 0 and value == extreme(value, middle):
-                yield position, reason, min(math.log(abs(value - middle) / typical) + 2, _TROUBLE - 1)
+            deviation = abs(value - middle)
+            is_far_out = deviation > _FAR_OUT * typical > 0
+            if is_far_out and value == extreme(value, middle):
+                yield position, reason, min(math.log(deviation / typical) + 2, _TROUBLE - 1)
 
 
 def _spread(counts: Counter[Any], items_with_field: int) -> str:

@@ -1,15 +1,15 @@
 """Tells from one line of a log whether it reports trouble, in the ways that common tools and languages do.
 
-The patterns are only ever given a piece of a line, of bounded length. Those of the signs are tried where the line
-begins and at its cues, so a new one may need a new cue. Others begin with a literal and then look behind, since `re`
-skips quickly to a literal.
+A line is of bounded length, and has a cue (see cues.py). `_REPORT` is tried at its start and at each cue. A pattern
+that searches the whole line puts its look-behind after a literal, since `re` skips quickly to a leading literal.
 """
 
 import re
 from collections.abc import Collection
 from enum import IntEnum
+from typing import NamedTuple
 
-from .cues import SERVER_ERROR_CUES, places_of
+from .cues import SERVER_ERROR_CUES, offsets_of
 
 
 class Sign(IntEnum):
@@ -24,6 +24,14 @@ class Sign(IntEnum):
     VERDICT = 95
     """An exit code, or a summary of failures."""
     FATAL = 100
+
+
+class _ReportBeforeCue(NamedTuple):
+    """A report that begins some words before its cue, so the whole line is searched."""
+
+    cues: set[str]
+    pattern: re.Pattern[str]
+    sign: Sign
 
 
 def _any_of(*patterns: str) -> str:
@@ -139,13 +147,12 @@ _COUNT_OF_FAILURES = re.compile(
 _FAILED_JOB = re.compile(
     r"(?i)\b(?:build|job|tests?|test run|compilation|command|task|step|check|hook) (?:has )?fail(?:ed|ure)\b"
 )
-_BEFORE_CUES = (
-    ({"fail", "err", "problem", "offense"}, _COUNT_OF_FAILURES, Sign.VERDICT),
-    ({"fail"}, _FAILED_JOB, Sign.VERDICT),
-    ({"err"}, re.compile(r":(?<=\d:)\d+\s+error\s"), Sign.ERROR),
-    (set(SERVER_ERROR_CUES), re.compile(r'HTTP/[\d.]+"? 5\d\d\b'), Sign.ERROR),
+_REPORTS_BEFORE_CUES = (
+    _ReportBeforeCue({"fail", "err", "problem", "offense"}, _COUNT_OF_FAILURES, Sign.VERDICT),
+    _ReportBeforeCue({"fail"}, _FAILED_JOB, Sign.VERDICT),
+    _ReportBeforeCue({"err"}, re.compile(r":(?<=\d:)\d+\s+error\s"), Sign.ERROR),
+    _ReportBeforeCue(set(SERVER_ERROR_CUES), re.compile(r'HTTP/(?:1\.[01]|[23](?:\.0)?)"? 5\d\d\b'), Sign.ERROR),
 )
-"""Reports that begin some words before their cue, so the whole line is searched."""
 
 _OPENS_WITH_DETAIL = re.compile(
     r"(?i:\W*+(?:expected|received|actual|got|want(?:ed)?|left|right|diff|reason|message|caused by|hook id)\b)"
@@ -176,7 +183,7 @@ def sign_of(line: str, cues: Collection[str]) -> Sign:
         sign = _sign_of_words(rest, cues)
     if level is None or sign >= Sign.FAILED_TEST:
         return sign
-    return max(level, min(sign, Sign.HINT))  # its writer did not take it for an error
+    return max(level, min(sign, Sign.HINT))  # its log level is below an error
 
 
 def has_level(line: str) -> bool:
@@ -226,10 +233,10 @@ def _level(line: str) -> Sign | None:
 
 def _sign_of_words(line: str, cues: Collection[str]) -> Sign:
     sign = Sign.NONE
-    for place in {0, *places_of(cues, line)}:
-        if report := _REPORT.match(line, place):
-            sign = max(sign, Sign[str(report.lastgroup)])
-    for their_cues, pattern, their_sign in _BEFORE_CUES:
-        if their_sign > sign and not their_cues.isdisjoint(cues) and pattern.search(line):
-            sign = their_sign
+    for offset in {0, *offsets_of(cues, line)}:
+        if match := _REPORT.match(line, offset):
+            sign = max(sign, Sign[str(match.lastgroup)])
+    for report in _REPORTS_BEFORE_CUES:
+        if report.sign > sign and not report.cues.isdisjoint(cues) and report.pattern.search(line):
+            sign = report.sign
     return sign

@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Iterator
+from itertools import islice
 
 from .findings import Finding
 from .lines import Lines
@@ -31,7 +32,7 @@ def walk(lines: Lines, start: int, direction: int, count: int) -> Iterator[int]:
     """The next positions that are not blank."""
     nearby = range(start + direction, start + direction * (3 * count + 10), direction)
     filled = (position for position in nearby if 0 <= position < len(lines) and not is_blank(lines.message(position)))
-    return (position for position, _ in zip(filled, range(count), strict=False))
+    return islice(filled, count)
 
 
 def weight_around(finding: Finding) -> float:
