@@ -4,7 +4,7 @@ MAX_KEPT_LENGTH = 25_000_000
 """Of a tool's result or an attached file. A longer one loses its middle."""
 
 
-def words_of(text: str) -> frozenset[str]:
+def word_set(text: str) -> frozenset[str]:
     return frozenset(text.split())
 
 

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from ..core.conversation import Citation
-from ..knowledge.context import fill
+from ..knowledge.context import context_block
 from ..knowledge.passages import Passage
 from ..store.record import Note
 from ..turn.calls import Call
@@ -61,5 +61,5 @@ def _block(note: Note) -> tuple[str, Citation]:
     """Every line is quoted, so that none can pass for a document's heading or for the bot's own words."""
     title = f"Note {note.id} by {' '.join(note.name.split())}, {note.date}"
     quoted = "\n".join(f"> {line}" for line in note.text.splitlines())
-    block, (source,) = fill([Passage(f"note:{note.id}", title, quoted)], sys.maxsize)
+    block, (source,) = context_block([Passage(f"note:{note.id}", title, quoted)], sys.maxsize)
     return block, source

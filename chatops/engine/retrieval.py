@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from ..core.conversation import Citation
 from ..core.redaction import Redactor
-from ..knowledge.context import fill
+from ..knowledge.context import context_block
 from ..knowledge.library import Knowledge
 from ..store.record import Note
 from ..turn.turn import Turn
@@ -38,7 +38,7 @@ class Retrieval:
         notes = those_that_fit(notes, room)
         notes_text, _ = notes_in_view(notes)
         passages = await self._knowledge.search(query, earlier, asker.hidden_folders)
-        documents, sources = fill(passages, room - len(notes_text))
+        documents, sources = context_block(passages, room - len(notes_text))
         sources = [replace(source, passage=self._redactor.redact(source.passage)) for source in sources]
         return Retrieved(notes, self._redactor.redact(documents), sources)
 

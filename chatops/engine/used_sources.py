@@ -6,7 +6,7 @@ from dataclasses import replace
 from ..core.conversation import Citation
 from ..core.steps import run_sized
 from ..core.text import shorten
-from ..knowledge.attribution import used
+from ..knowledge.attribution import sources_used
 from ..knowledge.context import sources_in
 from ..turn.calls import Call
 from ..turn.turn import Turn
@@ -36,7 +36,7 @@ async def used_sources(turn: Turn, given: Sequence[Citation]) -> list[Citation]:
     question = shorten(turn.query, _LONGEST_QUESTION)
     results = shorten("\n".join(call.result or "" for call in turn.calls if not _is_search(call)), _LONGEST_RESULTS)
     size = sum(map(len, [answer, question, results, *(source.passage for source in given)]))
-    return await run_sized(size * _STEP_SIZE_PER_CHARACTER, used, answer, given, question, results)
+    return await run_sized(size * _STEP_SIZE_PER_CHARACTER, sources_used, answer, given, question, results)
 
 
 def _is_search(call: Call) -> bool:

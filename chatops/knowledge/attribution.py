@@ -43,7 +43,7 @@ class _Claim:
     least_terms: int
 
 
-def used(answer: str, sources: Sequence[Citation], question: str = "", results: str = "") -> list[Citation]:
+def sources_used(answer: str, sources: Sequence[Citation], question: str = "", results: str = "") -> list[Citation]:
     """Those that the answer names, and as few others as account for its facts and words, in their given order.
 
     What also stands in the `question` or in tools' `results` is no sign of a document.
@@ -62,10 +62,13 @@ def used(answer: str, sources: Sequence[Citation], question: str = "", results: 
         """Documents on one subject share much, so one that is chosen need only come near the best."""
         return {number for number in unexplained if support[source][number] >= 0.7 * best[number] > 0}
 
+    def further_support(source: Citation) -> int:
+        return sum(support[source][number] for number in explained_by(source))
+
     for source in chosen:
         unexplained -= explained_by(source)
-    while True:
-        source = max(sources, key=lambda source: sum(support[source][number] for number in explained_by(source)))
+    while True:  # a greedy set cover
+        source = max(sources, key=further_support)
         explained = explained_by(source)
         if not explained:
             break
@@ -109,9 +112,10 @@ def _names(source: Citation) -> list[str]:
 
 
 def _claims(sentences: Sequence[str], question: str, results: str) -> list[_Claim]:
-    known = _terms(question + "\n" + results)
+    known_text = f"{question}\n{results}"
+    known = _terms(known_text)
     known_phrases = _phrases(known)
-    known_identifiers = _identifiers(question + "\n" + results)
+    known_identifiers = _identifiers(known_text)
     terms_of = {sentence: _terms(sentence) for sentence in sentences}
     stated = {term for sentence in filter(_is_statement, sentences) for term in terms_of[sentence]} - EVERYDAY_STEMS
     own_terms = stated.difference(known)

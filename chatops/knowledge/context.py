@@ -11,7 +11,7 @@ from .passages import Passage
 _HEADING = re.compile(r"(?:\A|\n\n)\[(.*?) \(((?:[^()\n]|\([^()\n]*\))+)\)\](?: <(.+)>)?\n")
 
 
-def fill(passages: Iterable[Passage], characters: int) -> tuple[str, list[Citation]]:
+def context_block(passages: Iterable[Passage], characters: int) -> tuple[str, list[Citation]]:
     """As many of the best passages as fit, grouped by document, and the documents that they come from."""
     blocks: dict[Citation, str] = {}
     room = characters
@@ -31,7 +31,7 @@ def fill(passages: Iterable[Passage], characters: int) -> tuple[str, list[Citati
 
 
 def sources_in(block: str) -> list[Citation]:
-    """The documents of a text that `fill` has made. A stored result thus keeps them through a pause or a crash."""
+    """The documents of a `context_block`. A stored result thus keeps them through a pause or a crash."""
     _, *parts = _HEADING.split(block)
     entries = zip(parts[::4], parts[1::4], parts[2::4], parts[3::4], strict=True)
     return [Citation(path, title, url or "", passage) for title, path, url, passage in entries]

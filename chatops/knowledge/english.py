@@ -1,28 +1,24 @@
 """What the search knows of English. Other languages are searched word for word."""
 
+from ..core.text import word_set
 from .words import stems
 
-
-def _word_set(words: str) -> frozenset[str]:
-    return frozenset(words.split())
-
-
-STOP_WORDS = _word_set("""
+STOP_WORDS = word_set("""
     a an the this that these those there here i me my mine we us our you your he him his she her it its they them their
     am is are was were be been being do does did doing have has had having can could shall should will would may might
     must s t d m ll re ve don doesn didn isn aren wasn won what whats which who whom whose how when where why
     of to in on at by for from with as into about and or but if so then than also too very just any some such
 """)
-COURTESY_WORDS = _word_set("""
+COURTESY_WORDS = word_set("""
     hi hello hey hiya howdy yo bye goodbye morning afternoon evening please pls thanks thank thx ty cheers sorry welcome
     ok okay yes yeah yep nope sure cool great nice awesome perfect lol haha hmm oh wow folks guys everyone everybody
 """)
-PRONOUNS = _word_set("it its that this them they their those these one same")
-QUESTION_WORDS = _word_set("what which who how when where why more explain next continue")
+PRONOUNS = word_set("it its that this them they their those these one same")
+QUESTION_WORDS = word_set("what which who how when where why more explain next continue")
 FOLLOW_UP_OPENERS = ("and ", "but ", "so ", "then ", "also ", "what about ", "how about ", "what if ")
 
 # These help to rank, but any text may have them, so they do not show that a document is about the question.
-_EVERYDAY_WORDS = _word_set("""
+_EVERYDAY_WORDS = word_set("""
     no not all each every both other another more most much many few lot one two only own same again still now ever
     always never already really actually maybe else next first last before after up down out off over back away around
     good bad best better new old long right wrong well fine today tomorrow yesterday tonight day night week year time

@@ -113,7 +113,7 @@ def commit(db: sqlite3.Connection) -> None:
     db.commit()
 
 
-def complete(db: sqlite3.Connection) -> None:
+def mark_complete(db: sqlite3.Connection) -> None:
     """Commits, once the whole folder has been read."""
     db.execute("DELETE FROM vectors WHERE digest NOT IN (SELECT digest FROM passages)")
     db.execute("UPDATE state SET (passages, length) = (SELECT count(*), avg(length(words)) FROM passages)")

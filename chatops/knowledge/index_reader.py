@@ -77,8 +77,7 @@ class IndexReader:
             db.execute("BEGIN")  # one view of the index, whatever is written meanwhile
             hidden_files = self._file_ids_in(db, hidden)
             search = Search(db, partial(self._current_vectors, db), hidden_files)
-            passages = search.find(query, earlier)
-        return [replace(passage, url=self._link_to(passage)) for passage in passages]
+            return self._with_links(search.find(query, earlier))
 
     def passages_of(self, paths: Collection[str]) -> list[Passage]:
         with index.connect(self._index_path) as db:
@@ -87,8 +86,7 @@ class IndexReader:
                 f" WHERE path IN {index.JSON_LIST}",
                 (json.dumps(list(paths)),),
             )
-            passages = [Passage(*row) for row in rows]
-        return [replace(passage, url=self._link_to(passage)) for passage in passages]
+            return self._with_links([Passage(*row) for row in rows])
 
     def close(self) -> None:
         if self._db:
@@ -129,6 +127,9 @@ class IndexReader:
         prefixes = tuple(map(_path_prefix, names))
         files = db.execute("SELECT id, path FROM files")
         return {file_id for file_id, path in files if f"{path.casefold()}/".startswith(prefixes)}
+
+    def _with_links(self, passages: list[Passage]) -> list[Passage]:
+        return [replace(passage, url=self._link_to(passage)) for passage in passages]
 
     def _link_to(self, passage: Passage) -> str:
         """An http or https address, or "" if the document has none."""

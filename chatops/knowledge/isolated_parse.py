@@ -23,12 +23,12 @@ async def isolated_parse(extension: str, data: bytes, characters: int) -> Parsed
     async with child_process(command) as process:
         assert process.stdin and process.stdout
         process.stdin.write(data)
-        heading = await process.stdout.readline()
+        report_line = await process.stdout.readline()
         text = await process.stdout.read()
         status = await process.wait()
     if status != 0:
         raise Unreadable(TOO_COSTLY)
-    report = json.loads(heading)
+    report = json.loads(report_line)
     if "unreadable" in report:
         raise Unreadable(report["unreadable"])
     return Parsed(text.decode(), report["caveat"])

@@ -22,7 +22,7 @@ T = TypeVar("T")
 
 _MIN_WATCH_SECONDS = 1
 _MAX_WATCH_SECONDS = 5
-_REST_PER_SECOND_OF_WORK = 50
+_PAUSE_PER_SECOND_OF_SCAN = 50
 """So a large folder, which takes longer to scan, is scanned less often."""
 _FIRST_SCAN_SECONDS = 30
 """For how long after the start searches wait for the first scan, which reads what changed while the bot was down."""
@@ -135,8 +135,8 @@ class Knowledge:
             except _RETRIED_ERRORS as error:
                 log.warning("The knowledge index is not up to date: %s", error)
                 await asyncio.sleep(_INDEX_RETRY_SECONDS)
-            rest = _REST_PER_SECOND_OF_WORK * (time.monotonic() - started)
-            await asyncio.sleep(min(max(rest, _MIN_WATCH_SECONDS), _MAX_WATCH_SECONDS))
+            pause = _PAUSE_PER_SECOND_OF_SCAN * (time.monotonic() - started)
+            await asyncio.sleep(min(max(pause, _MIN_WATCH_SECONDS), _MAX_WATCH_SECONDS))
 
     async def _write_index(self, job: Job) -> None:
         """One crash of the worker may be bad luck. After two on the same file, that file is left out."""

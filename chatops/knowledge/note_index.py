@@ -36,7 +36,7 @@ class NoteIndex:
             index.remove(self._db, f"{_PATH_PREFIX}{note_id}")
         for note_id, text in added.items():
             index.add_untitled(self._db, note_id, f"{_PATH_PREFIX}{note_id}", text)
-        index.complete(self._db)
+        index.mark_complete(self._db)
 
     def _search(self, query: str, earlier: Sequence[str], hidden: Collection[int]) -> list[int]:
         passages = Search(self._db, lambda: None, hidden).find(query, earlier)

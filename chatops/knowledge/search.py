@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from .vectors import Vectors
 
 _FEW_PASSAGES = 100
-"""With fewer, a question is embedded only if its words do not settle it."""
+"""With fewer, a question is embedded only if keyword search does not suffice."""
 _KEYWORD_CANDIDATES = 150
 _EMBEDDING_CANDIDATES = 30
 _JUDGED_FOR_RELEVANCE = 10
@@ -43,6 +43,7 @@ class Search:
         self._passage_count = state.passage_count
         self._average_length = state.average_length
         self._vectors: Vectors | None = None
+        """Loaded by `_find_alone`, if the question needs them. A follow-up then uses the same."""
 
     def find(self, query: str, earlier: Sequence[str]) -> list[Passage]:
         if not self._passage_count:
@@ -56,7 +57,7 @@ class Search:
 
     def _find_alone(self, question: Question, terms: list[Term]) -> list[Candidate]:
         candidates = self._by_keywords(question, terms)
-        if self._passage_count >= _FEW_PASSAGES or not _is_settled(candidates, terms):
+        if self._passage_count >= _FEW_PASSAGES or not _keywords_suffice(candidates, terms):
             self._vectors = self._load_vectors()
         found = self._ranked(candidates, question, terms)
         return found if self._any_is_relevant(found, terms) else []
@@ -190,7 +191,7 @@ class Search:
         return dict(rows)
 
 
-def _is_settled(candidates: list[Candidate], terms: list[Term]) -> bool:
+def _keywords_suffice(candidates: list[Candidate], terms: list[Term]) -> bool:
     """Among a few passages, embeddings add nothing once one of them has most of the question's topic words."""
     topics = topic_terms(terms)
     return not topics or any(has_most_topics(candidate, topics) for candidate in candidates)

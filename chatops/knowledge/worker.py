@@ -60,7 +60,7 @@ def _read_changed_files(index_path: Path, folder: Path, too_costly: Collection[s
                 index.commit(db)
                 committed_at = time.monotonic()
         _report_progress(len(changed), len(changed))
-        index.complete(db)
+        index.mark_complete(db)
 
 
 def _read_file(path: str, location: str, too_costly: Collection[str]) -> tuple[Document, str]:

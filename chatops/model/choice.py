@@ -18,6 +18,7 @@ DEFAULT_MODEL = "gpt-6.1-terra"
 DEFAULT_CLAUDE = "claude-sonnet-5-6"
 OPENAI_URL = "https://api.openai.com/v1"
 ANTHROPIC_URL = "https://api.anthropic.com"
+VARIABLE_IN_HEADER = re.compile(r"\$\{(\w+)\}")
 _ANTHROPIC_VERSION = "2023-06-01"
 _PROTOCOL_PATH = re.compile(r"(/chat/completions|/responses|/messages)?/*$")
 _DEPLOYMENT = re.compile(r"/openai/deployments/([^/]+)$")
@@ -118,7 +119,7 @@ class _Secrets:
     def fill_in(self, header: str) -> str:
         """With the value of each `${VARIABLE}`."""
         self.values.append(header)
-        return re.sub(r"\$\{(\w+)\}", lambda match: self.read(match[1]), header)
+        return VARIABLE_IN_HEADER.sub(lambda match: self.read(match[1]), header)
 
 
 def _hosted(settings: Settings, label: str, entry: Endpoint) -> Hosted:
@@ -209,7 +210,9 @@ def _parse(text: str, setting: str) -> SplitResult:
     try:
         url = urlsplit(text)
         is_http = url.scheme in ("http", "https")
-        if is_http and url.hostname and url.port != 0 and url.hostname.encode("idna") and text.isprintable():
+        # A malformed port or host name raises ValueError here.
+        has_valid_host = url.hostname and url.port != 0 and url.hostname.encode("idna")
+        if is_http and has_valid_host and text.isprintable():
             return url._replace(path=_PROTOCOL_PATH.sub("", url.path, count=1))
     except ValueError:
         pass

@@ -64,12 +64,12 @@ async def stream_response(
             if reader.cut:
                 break
             if parser.done or reader.done:
-                watchdog.hasten(_CLOSE_WAIT)
+                watchdog.close_within(_CLOSE_WAIT)
             elif reader.finish_reason:
-                watchdog.hasten(_USAGE_WAIT)
-            elif reader.steps != steps_before:  # keep-alives are no sign of life
+                watchdog.close_within(_USAGE_WAIT)
+            elif reader.steps != steps_before:  # keep-alives do not count as progress
                 if batching := batch_seconds():
-                    await stream.gather(batching)
+                    await stream.pause_reading(batching)
                 watchdog.note_progress(reader)
             watchdog.reading = True
         else:
@@ -106,13 +106,13 @@ def _batched(events: Iterator[str | Retraction]) -> Iterator[str | Retraction]:
         yield "".join(texts)
 
 
-async def _post(hosted: Hosted, url: str, body: dict[str, Any], patience: float) -> httpx2.Response:
+async def _post(hosted: Hosted, url: str, body: dict[str, Any], timeout_seconds: float) -> httpx2.Response:
     shared = client()
     # The client adds headers from OPENAI_* variables, which are no business of other endpoints.
-    ambient = [] if hosted.uses_openai_variables else shared.default_headers.keys() - _PLAIN_HEADERS
-    headers: dict[str, Any] = dict.fromkeys([*ambient, "Authorization"], openai.omit)
+    from_variables = [] if hosted.uses_openai_variables else shared.default_headers.keys() - _PLAIN_HEADERS
+    headers: dict[str, Any] = dict.fromkeys([*from_variables, "Authorization"], openai.omit)
     try:
-        async with asyncio.timeout(patience):
+        async with asyncio.timeout(timeout_seconds):
             response = await shared.post(
                 url,
                 cast_to=httpx2.Response,
@@ -162,17 +162,17 @@ class _Watchdog:
         self._timeouts.check(since_start=now - self._started, since_text=now - self._last_text)
         self._deadline = now + self._timeouts.next_silence(reader.is_thinking, has_text=reader.chunks > 0)
 
-    def hasten(self, seconds: float) -> None:
+    def close_within(self, seconds: float) -> None:
         self._deadline = min(self._deadline, time.monotonic() + seconds)
         self.timer.cancel()
-        self._wait(seconds)
+        self._check_in(seconds)
 
-    def _wait(self, seconds: float) -> None:
+    def _check_in(self, seconds: float) -> None:
         self.timer = asyncio.get_running_loop().call_later(min(seconds, self._interval), self._check)
 
     def _check(self) -> None:
         left = self._deadline - time.monotonic()
-        self._wait(left if left > 0 else self._interval)
+        self._check_in(left if left > 0 else self._interval)
         if left <= 0 and self.reading:
             self.closed = True
             self._body.close()

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from ..core.errors import ChatopsError
-from .retries import ALONE, RetryPolicy
+from .retries import NO_FALLBACK, RetryPolicy
 from .transcript import Reasoning, Transcript
 
 ToolSchema = dict[str, Any]
@@ -54,9 +54,9 @@ class ModelRequest:
     tools: Sequence[ToolSchema] = ()
     may_call: bool = True
     """If not, the tools are sent only because the transcript refers to them."""
-    batch_seconds: Callable[[], float] = float
+    batch_seconds: Callable[[], float] = lambda: 0.0
     """For how many seconds, from now, further text is of no use to the reader. It may then come in one chunk."""
-    retries: RetryPolicy = ALONE
+    retries: RetryPolicy = NO_FALLBACK
     always: Collection[str] = ()
     """The tools that a model which narrows them down must keep."""
     small_form: Callable[[], SmallForm] | None = None

@@ -108,14 +108,14 @@ class EndpointModel(Model):
                         event = await anext(events)
             except Fault as fault:
                 if reader.chunks:
-                    raise ModelError(self._sentence(fault.what, fault)) from None
+                    raise ModelError(self._error_message(fault.what, fault)) from None
                 await self._prepare_retry(fault, attempt.request, state)
                 continue
             finally:
                 attempt.usage = self._usage(reader, attempt.request)
             state.quirks = _after_response(state.quirks, reader)
             _learnt[self._address, self._likely] = state.quirks
-            if not self._would_gain_from_more_room(reader, request, state):
+            if not self._needs_more_reasoning_tokens(reader, request, state):
                 yield self._with_reasoning(event, reader, request, quirks)
                 return
 
@@ -154,7 +154,7 @@ class EndpointModel(Model):
         events = stream_response(hosted, hosted.url_of(protocol.path), body, reader, timeouts, sent.batch_seconds)
         return events if quirks.native_tools else read_text_calls(events, original)
 
-    def _would_gain_from_more_room(self, reader: ResponseReader, request: ModelRequest, state: _RetryState) -> bool:
+    def _needs_more_reasoning_tokens(self, reader: ResponseReader, request: ModelRequest, state: _RetryState) -> bool:
         if reader.chunks or not reader.ran_out_thinking():
             return False
         most_tried = max(quirks.reasoning_tokens for quirks in state.tried)
@@ -172,16 +172,16 @@ class EndpointModel(Model):
 
     async def _wait_or_raise(self, fault: Fault, request: ModelRequest, failures: int, elapsed: float) -> None:
         if fault.context_full:
-            raise ContextFull(self._sentence("has no room for so long a conversation", fault)) from None
+            raise ContextFull(self._error_message("has no room for so long a conversation", fault)) from None
         if fault.content_filtered:
-            raise ContentFiltered(self._sentence("refused the content", fault)) from None
-        sentence = self._sentence(fault.what, fault)
+            raise ContentFiltered(self._error_message("refused the content", fault)) from None
+        message = self._error_message(fault.what, fault)
         if fault.about_reasoning and any(round_.reasoning for round_ in request.transcript.rounds()):
-            raise StaleReasoning(sentence) from None
+            raise StaleReasoning(message) from None
         delay = request.retries.delay(fault, failures, elapsed)
         if delay is None:
-            raise (Rejected if fault.rejected else ModelError)(sentence) from None
-        log.info("%s Trying again.", sentence)
+            raise (Rejected if fault.rejected else ModelError)(message) from None
+        log.info("%s Trying again.", message)
         await asyncio.sleep(delay)
 
     def _with_reasoning(
@@ -205,7 +205,7 @@ class EndpointModel(Model):
         usage.output_tokens = usage.output_tokens or reader.steps
         return usage
 
-    def _sentence(self, what: str, fault: Fault) -> str:
+    def _error_message(self, what: str, fault: Fault) -> str:
         # A refused key is quoted back in part, which no redactor would know.
         detail = "" if fault.status == 401 else Redactor(self._hosted.secrets).redact(fault.detail[:4000])
         detail = " ".join(detail.split())[:300].rstrip(".")

@@ -16,10 +16,12 @@ _SECONDS_IN_DOUBT = 30
 
 class WithFallback(Model):
     def __init__(self, first: Model, second: Model) -> None:
-        self._first, self._second = first, second
+        self._first = first
+        self._second = second
         self.fallback = second
         self._in_doubt_until = 0.0
-        self.sees_images, self.template = first.sees_images, first.template
+        self.sees_images = first.sees_images
+        self.template = first.template
         self.fixed_budget = first.fixed_budget
         self.most_answer_tokens = first.most_answer_tokens
         self._follow_first()

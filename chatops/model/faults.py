@@ -9,7 +9,7 @@ from typing import Any
 
 import orjson
 
-from .json_text import as_object, well_formed
+from .json_text import as_object, join_surrogates
 
 _CONTEXT_FULL = re.compile(
     r"context[ _](length|window|size|limit)|(prompt|input)( is)? too (long|large)|maximum (prompt|model) length"
@@ -60,7 +60,7 @@ class FaultKind(Enum):
     FINAL = auto()
 
     @property
-    def may_pass(self) -> bool:
+    def is_transient(self) -> bool:
         return self is not FaultKind.FINAL
 
 
@@ -68,7 +68,10 @@ class Fault(Exception):
     """One failed request. `what` continues the sentence "The model …"; `detail` is the endpoint's own text."""
 
     def __init__(self, kind: FaultKind, what: str, detail: str = "", *, status: int = 0, codes: str = "") -> None:
-        self.kind, self.what, self.detail, self.status = kind, what, detail, status
+        self.kind = kind
+        self.what = what
+        self.detail = detail
+        self.status = status
         self.evidence = f"{codes} {detail}"[:8000].lower()
         self.retry_after = 0.0
 
@@ -92,14 +95,14 @@ class Fault(Exception):
     @property
     def rejected(self) -> bool:
         """The conversation is at fault, not the settings. llama.cpp answers 500 to an image that it cannot load."""
-        if self.about_schema or self.is_botched_call:
+        if self.about_schema or self.is_malformed_call:
             return False
         if "image" in self.evidence:
             return self.status in (400, 415, 422, 500)
         return self.status in (400, 415, 422) and not _ABOUT_SETUP.search(self.evidence)
 
     @property
-    def is_botched_call(self) -> bool:
+    def is_malformed_call(self) -> bool:
         """Groq answers 400 when it cannot parse its own model's call. The next attempt usually works."""
         return "tool_use_failed" in self.evidence
 
@@ -132,8 +135,8 @@ def reported(body: Any, http_status: int = 0) -> Fault:
     status = given or next((status for name, status in _STATUS_IN_STREAM.items() if name in codes), 0)
     is_overload = not status or status in (408, 409, 429) or status >= 500
     what = _STATUS_WORDS.get(status, "failed") + (f" (HTTP {given})" if given else "")
-    fault = Fault(FaultKind.FINAL, what, well_formed(_cause(fields)), status=status, codes=codes)
-    if fault.is_botched_call:
+    fault = Fault(FaultKind.FINAL, what, join_surrogates(_cause(fields)), status=status, codes=codes)
+    if fault.is_malformed_call:
         fault.kind = FaultKind.BROKEN
     elif is_overload and not (fault.content_filtered or fault.rejected or "insufficient_quota" in codes):
         fault.kind = FaultKind.OVERLOADED
@@ -182,7 +185,8 @@ def _cause(fields: dict[str, Any]) -> str:
     """OpenRouter's own message is "Provider returned error". The provider's is in the metadata."""
     metadata = fields.get("metadata")
     if isinstance(metadata, dict) and (raw := metadata.get("raw")):
-        upstream = _innermost(as_object(raw.strip("[] \n")) or raw if isinstance(raw, str) else raw)
+        parsed = as_object(raw.strip("[] \n")) if isinstance(raw, str) else None
+        upstream = _innermost(parsed or raw)
         cause = str(upstream.get("message") or upstream.get("detail") or raw)
         return f"{provider}: {cause}" if (provider := metadata.get("provider_name")) else cause
     return str(fields.get("message") or fields.get("detail") or "")

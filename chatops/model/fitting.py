@@ -1,6 +1,6 @@
 """Decides what of a transcript fits into a budget of tokens.
 
-Old results give way first, then the oldest talk, and last the turn's own results. Each does so in large steps, so
+Old results are dropped first, then the oldest messages, and last the turn's own results. Each goes in large steps, so
 that the prompt begins the same way for many requests, and the provider's cache keeps working.
 """
 
@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from math import ceil, inf
 
-from ..core.text import shorten
+from ..core.text import fair_share, shorten
 from ..core.views.first_view import narrower_view
 from .sizes import (
     BYTES_PER_TOKEN,
@@ -21,8 +21,8 @@ from .sizes import (
 )
 from .transcript import AnsweredCall, Exchange, Transcript, count_messages
 
-_TALK_SHARE = 0.75
-"""Of the room. The rest is kept for the turn's own results, so that they never push the talk out."""
+_HISTORY_SHARE = 0.75
+"""Of the room. The rest is kept for the turn's own results, so that they never push the history out."""
 _SHARE_FOR_LAST_RESULTS = 0.1
 _STEP_SHARE = 0.2
 _SHORTEST_SUMMARY = 100
@@ -36,19 +36,21 @@ class Fit:
     transcript: Transcript
     """It is over the budget only if the brief, the question and the turn's own calls are."""
     gone: tuple[Exchange, ...] = ()
-    """The talk that gave way, oldest first."""
+    """The exchanges that were dropped, oldest first."""
     summary_tokens: int = 0
     """The room that is left for a summary of it. 0 if that is too little to be of use."""
 
 
 def fit(transcript: Transcript, budget: int) -> Fit:
     room = max(budget - fixed_tokens(transcript), 0)
-    if transcript_tokens(transcript) <= budget - room + int(room * _TALK_SHARE):
+    if transcript_tokens(transcript) <= budget - room + int(room * _HISTORY_SHARE):
         return Fit(transcript)
     *history, turn = transcript.exchanges
-    talk_room = _room_for_talk(turn, room)
-    summary_tokens = min(talk_room // 5, _LONGEST_SUMMARY) if talk_room // 5 >= _SHORTEST_SUMMARY else 0
-    history, gone = _latest_talk(history, talk_room, summary_tokens)
+    history_room = _room_for_history(turn, room)
+    summary_tokens = min(history_room // 5, _LONGEST_SUMMARY)
+    if summary_tokens < _SHORTEST_SUMMARY:
+        summary_tokens = 0
+    history, gone = _latest_exchanges(history, history_room, summary_tokens)
 
     def excess() -> int:
         return transcript_tokens(replace(transcript, exchanges=(*history, turn))) - budget
@@ -78,25 +80,25 @@ def shrink_results(exchanges: Sequence[Exchange], tokens: float) -> list[Exchang
     return [_with_each_call(exchange, shrink) for exchange in exchanges]
 
 
-def without(history: Sequence[Exchange], gone: Sequence[Exchange]) -> list[Exchange]:
-    """What is left of the history once that talk has given way."""
+def history_without(history: Sequence[Exchange], gone: Sequence[Exchange]) -> list[Exchange]:
+    """What is left of the history once those exchanges are dropped."""
     keys = {exchange.key for exchange in gone}
     kept = (exchange for exchange in history if exchange.stays or exchange.key not in keys)
     return [replace(exchange, rounds=()) if exchange.key in keys else exchange for exchange in kept]
 
 
-def _room_for_talk(turn: Exchange, room: int) -> int:
+def _room_for_history(turn: Exchange, room: int) -> int:
     """A turn's calls and words cannot shrink, so after many rounds they take a part of it."""
     [least] = _least_sizes([turn])
     left = room - (least - message_tokens(turn)) - int(room * _SHARE_FOR_LAST_RESULTS)
-    talk_room = int(room * _TALK_SHARE)
-    while talk_room > max(left, 0):
-        talk_room //= 2
-    return talk_room
+    history_room = int(room * _HISTORY_SHARE)
+    while history_room > max(left, 0):
+        history_room //= 2
+    return history_room
 
 
-def _latest_talk(history: list[Exchange], room: int, summary_tokens: int) -> tuple[list[Exchange], list[Exchange]]:
-    """The exchanges that are kept, and those that give way."""
+def _latest_exchanges(history: list[Exchange], room: int, summary_tokens: int) -> tuple[list[Exchange], list[Exchange]]:
+    """The exchanges that are kept, and those that are dropped."""
     if sum(_least_sizes(history)) <= room:
         return history, []
     longest = max(room // 3 * BYTES_PER_TOKEN, _SHORTEST_CUT)
@@ -114,12 +116,9 @@ def _latest_talk(history: list[Exchange], room: int, summary_tokens: int) -> tup
         used += sizes[start]
     staying = [replace(exchange, rounds=()) for exchange in history[:start] if exchange.stays]
     gone = [exchange for exchange in history[:start] if exchange.rounds or not exchange.stays]
-    note = (
-        [Exchange(f"({count_messages(gone)} earlier messages are left out here.)")]
-        if gone and staying and free > 0
-        else []
-    )
-    return [*staying, *note, *history[start:]], gone
+    if gone and staying and free > 0:
+        staying.append(Exchange(f"({count_messages(gone)} earlier messages are left out here.)"))
+    return [*staying, *history[start:]], gone
 
 
 def _least_sizes(history: Sequence[Exchange]) -> list[int]:
@@ -129,11 +128,8 @@ def _least_sizes(history: Sequence[Exchange]) -> list[int]:
 def _with_last_results_cut(turn: Exchange, tokens: int) -> Exchange:
     """Frees that many tokens by cutting the longest of them, since the model has not read them yet."""
     last = replace(turn, rounds=turn.rounds[-1:])
-    sizes = sorted(result_tokens(call) for call in turn.rounds[-1].calls)
-    room = sum(sizes) - tokens
-    while sizes and sizes[0] * len(sizes) <= room:
-        room -= sizes.pop(0)
-    share = room // max(len(sizes), 1)
+    sizes = [result_tokens(call) for call in turn.rounds[-1].calls]
+    share = fair_share(sizes, sum(sizes) - tokens)
 
     def cut(call: AnsweredCall) -> AnsweredCall:
         if result_tokens(call) <= share or (len(call.result) <= _SHORTEST_CUT and not call.images):

@@ -21,6 +21,6 @@ def as_object(text: str) -> dict[str, Any] | None:
     return value if isinstance(value, dict) else None
 
 
-def well_formed(text: str) -> str:
+def join_surrogates(text: str) -> str:
     """With the halves of surrogate pairs joined, and lone ones replaced: no encoder or database takes those."""
     return text.encode("utf-16-le", "surrogatepass").decode("utf-16-le", "replace")

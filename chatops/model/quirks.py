@@ -75,7 +75,8 @@ class Quirks:
 
     @classmethod
     def likely(cls, hosted: Hosted, native_tools: bool) -> "Quirks":
-        name, entry = hosted.name.lower(), hosted.entry
+        name = hosted.name.lower()
+        entry = hosted.entry
         told_to_think = bool(entry.reasoning_tokens or entry.extra_body.keys() & {"reasoning_effort", "reasoning"})
         # Responses and Messages models think unless they are told not to.
         room = REASONING_TOKENS if told_to_think or hosted.api != "chat" else 0

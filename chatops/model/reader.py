@@ -7,7 +7,7 @@ from typing import Any
 from .call_ids import new_id
 from .contract import RawCall, Retraction, Usage
 from .faults import past_limit, unreadable
-from .json_text import well_formed
+from .json_text import join_surrogates
 from .quirks import REASONING_TOKENS
 from .tags import ThinkTags
 
@@ -48,7 +48,7 @@ class ResponseReader(ABC):
             try:
                 text = self._read(event) if isinstance(event, dict) else ""
                 if text and (self._half_pair or not text.isascii()):
-                    text = self._join_surrogates(text)
+                    text = self._whole_characters(text)
             except (AttributeError, TypeError, LookupError):
                 raise unreadable() from None
             if text:
@@ -59,7 +59,8 @@ class ResponseReader(ABC):
                     self.chunks = self.characters = 0
                     yield Retraction()
             if self.steps > self._max_steps or (text and self.chunks == self._max_chunks):
-                self.finish_reason, self.cut = "length", True
+                self.finish_reason = "length"
+                self.cut = True
                 return
             if text and (text := self._count(text)):
                 yield text
@@ -81,8 +82,10 @@ class ResponseReader(ABC):
             return []
         calls: dict[str, RawCall] = {}
         for call in self._calls():
-            call_id = well_formed(call.id) if call.id and call.id not in calls else new_id()
-            calls[call_id] = RawCall(call_id, well_formed(call.name) or "unnamed", well_formed(call.arguments) or "{}")
+            call_id = join_surrogates(call.id) if call.id and call.id not in calls else new_id()
+            calls[call_id] = RawCall(
+                call_id, join_surrogates(call.name) or "unnamed", join_surrogates(call.arguments) or "{}"
+            )
         return list(calls.values())
 
     def ran_out_thinking(self) -> bool:
@@ -109,17 +112,19 @@ class ResponseReader(ABC):
         """The text, as far as there is room for it."""
         if self.characters + len(text) > self._max_characters:
             text = text[: self._max_characters - self.characters]
-            self.finish_reason, self.cut = "length", True
+            self.finish_reason = "length"
+            self.cut = True
         self.chunks += 1
         self.characters += len(text)
         return text
 
-    def _join_surrogates(self, text: str) -> str:
+    def _whole_characters(self, text: str) -> str:
         """A surrogate pair may be cut between two chunks."""
-        text, self._half_pair = self._half_pair + text, ""
+        text = self._half_pair + text
+        self._half_pair = ""
         if "\ud800" <= text[-1:] <= "\udbff":
             text, self._half_pair = text[:-1], text[-1]
-        return well_formed(text)
+        return join_surrogates(text)
 
 
 def limit_calls(number: int) -> None:

@@ -20,7 +20,8 @@ def prefix_digests(request: ModelRequest) -> list[str]:
         turn.text,
         list(map(len, turn.images)),  # each may have megabytes
     ]
-    digest, digests = sha256(), []
+    digest = sha256()
+    digests = []
     for part in (start, *map(_content, turn.rounds)):
         digest.update(json.dumps(part, sort_keys=True).encode())
         digests.append(digest.hexdigest()[:24])

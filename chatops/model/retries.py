@@ -22,7 +22,7 @@ class RetryPolicy:
         """The seconds until the next attempt, or None to give up. `elapsed` counts from the first attempt's start."""
         # The jitter keeps answers that failed together from coming back together.
         backoff: float = min(_FIRST_BACKOFF * 2 ** (failures - 1), _LONGEST_BACKOFF) * random.uniform(0.75, 1)
-        if not fault.kind.may_pass or fault.retry_after > self.longest_retry_after:
+        if not fault.kind.is_transient or fault.retry_after > self.longest_retry_after:
             return None
         if failures == 1:
             return max(fault.retry_after, backoff)
@@ -37,7 +37,7 @@ class RetryPolicy:
         return min(backoff, time_left)
 
 
-ALONE = RetryPolicy(seconds=12, longest_retry_after=20, is_last_resort=True)
+NO_FALLBACK = RetryPolicy(seconds=12, longest_retry_after=20, is_last_resort=True)
 # A model and its fallback share that time.
 BEFORE_FALLBACK = RetryPolicy(seconds=6, longest_retry_after=10, is_last_resort=False)
 AS_FALLBACK = RetryPolicy(seconds=6, longest_retry_after=20, is_last_resort=True)

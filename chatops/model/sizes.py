@@ -46,5 +46,5 @@ def transcript_tokens(transcript: Transcript) -> int:
 
 
 def fixed_tokens(transcript: Transcript) -> int:
-    """Of what cannot give way: the brief and the question."""
+    """Of what is never dropped: the brief and the question."""
     return text_tokens(transcript.system + transcript.reminder) + message_tokens(transcript.exchanges[-1])

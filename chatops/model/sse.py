@@ -21,7 +21,7 @@ class EventParser:
         self._line: list[bytes] = []
         self._data: list[bytes] = []
         self._document: list[bytes] = []
-        self._streams = self._failing = False
+        self._is_event_stream = self._is_error_event = False
         self._received = self._since_event = 0
 
     def feed(self, data: bytes) -> Iterator[Any]:
@@ -35,16 +35,17 @@ class EventParser:
             self._line.append(data)
             if b"\n" not in data and b"\r" not in data:
                 return
-            data, self._line = b"".join(self._line), []
+            data = b"".join(self._line)
+            self._line = []
         lines = data.splitlines(keepends=True)
         if lines and not data.endswith(b"\n"):
             self._line.append(lines.pop())
         for line in lines:
-            if not self._streams:
+            if not self._is_event_stream:
                 line = line.removeprefix(BOM_UTF8)
             if line.startswith(b"data:"):
-                self._streams = True
-                if self._data or self._failing:
+                self._is_event_stream = True
+                if self._data or self._is_error_event:
                     self._data.append(line[5:])
                     continue
                 try:
@@ -60,20 +61,20 @@ class EventParser:
                     yield event
             elif line.isspace():
                 if self._data:
-                    yield self._gathered()
+                    yield self._buffered_event()
             elif line.startswith(b"error:"):  # llama.cpp's own field
-                self._streams = self._failing = True
+                self._is_event_stream = self._is_error_event = True
                 self._data.append(line[6:])
             elif line.startswith(b"event:"):
-                self._failing = line[6:].strip() == b"error"
-            elif not self._streams and not line.startswith((b":", b"id:", b"retry:")):
+                self._is_error_event = line[6:].strip() == b"error"
+            elif not self._is_event_stream and not line.startswith((b":", b"id:", b"retry:")):
                 self._document.append(line)
 
     def finish(self) -> Iterator[Any]:
         """At the clean end of the body."""
         if not self.done:
             yield from self.feed(b"\n\n")
-        if self._streams:
+        if self._is_event_stream:
             return
         if not self._document:
             raise Fault(FaultKind.BROKEN, "sent an empty response")
@@ -83,15 +84,16 @@ class EventParser:
         except orjson.JSONDecodeError:
             raise unreadable() from None
 
-    def _gathered(self) -> Any:
+    def _buffered_event(self) -> Any:
         self._since_event = 0
-        text, self._data = b"".join(self._data).decode(errors="replace").strip(), []
+        text = b"".join(self._data).decode(errors="replace").strip()
+        self._data = []
         try:
             event = json.loads(text)  # unlike orjson, it takes half of a surrogate pair
         except ValueError:
             if text.startswith("{"):
                 raise broken_off() from None
             event = text
-        if self._failing:
+        if self._is_error_event:
             raise reported(event)
         return event

@@ -27,8 +27,12 @@ class TaggedBlocks:
         """Each is in angle or square brackets."""
         self._tags = [*opening_tags, *map(_closing_tag, opening_tags)]
         self._tag = re.compile("|".join(map(re.escape, self._tags)))
-        self._held = self._blank = ""
-        self._started = self._inside = self._line_open = self._trim = False
+        self._held = ""  # what may be the start of a tag
+        self._blank = ""  # the white space before the first word
+        self._started = False  # a word has been passed on
+        self._inside = False  # of a block
+        self._line_open = False  # what was passed on does not end with a line break
+        self._trim = False  # the white space after a block is being dropped
         self._in_fence = False
         self._line: list[str] = []
         """The pieces of the line that is being passed on."""
@@ -53,29 +57,37 @@ class TaggedBlocks:
     def feed(self, text: str) -> str:
         if "<" not in text and "[" not in text and not self._held:
             return self._pass(text)
-        text, shown, start = self._held + text, [], 0
+        text = self._held + text
+        shown = []
+        start = 0
         for tag in self._tag.finditer(text):
             shown.append(self._pass(text[start : tag.start()]))
-            start, closing = tag.end(), tag[0][1] == "/"
-            if not (closing and self.closes() if self._inside else self.opens(self._in_code())):
+            start = tag.end()
+            closing = tag[0][1] == "/"
+            counts_as_tag = (closing and self.closes()) if self._inside else self.opens(self._in_code())
+            if not counts_as_tag:
                 shown.append(self._pass(tag[0]))
             elif closing:
                 if not self._inside and self.began_inside():
                     shown.clear()
                     self._started = self._line_open = False
                     self.blocks.append([])
-                self._inside, self._blank, self._trim = False, "", not self._line_open
+                self._inside = False
+                self._blank = ""
+                self._trim = not self._line_open
             else:
                 self._inside = True
                 self.blocks.append([])
         last = max(text.rfind("<", start), text.rfind("[", start))
-        end = last if last >= 0 and any(tag.startswith(text[last:]) for tag in self._tags) else len(text)
+        may_end_in_tag = last >= 0 and any(tag.startswith(text[last:]) for tag in self._tags)
+        end = last if may_end_in_tag else len(text)
         self._held = text[end:]
         return "".join(shown) + self._pass(text[start:end])
 
     def finish(self, whole: bool) -> str:
         """What was held back. Where the text was cut short, that is the start of a tag."""
-        held, self._held = self._held, ""
+        held = self._held
+        self._held = ""
         return self._pass(held) if whole and not self._inside and len(held) < 3 else ""
 
     def _pass(self, text: str) -> str:
@@ -90,7 +102,8 @@ class TaggedBlocks:
             if not text or text.isspace():
                 self._blank += text
                 return ""
-            text, self._started = self._blank + text, True
+            text = self._blank + text
+            self._started = True
         if text:
             self._follow_code(text)
             self._line_open = text[-1] != "\n"

@@ -33,10 +33,10 @@ _VALUE_START = re.compile(r"[\[{]")
 
 
 def _json(value: Any) -> str:
-    return _inert(json.dumps(value, ensure_ascii=False), "\\\\u003c")
+    return _escape_tags(json.dumps(value, ensure_ascii=False), "\\\\u003c")
 
 
-def _inert(text: str, bracket: str = "&lt;") -> str:
+def _escape_tags(text: str, bracket: str = "&lt;") -> str:
     return _OUR_TAGS.sub(bracket, text)
 
 
@@ -44,15 +44,15 @@ def with_tools_as_text(request: ModelRequest) -> ModelRequest:
     """The request with its tools explained in the system text, and with calls and results as plain messages."""
     exchanges: list[Exchange] = []
     for exchange in request.transcript.exchanges:
-        exchanges.append(Exchange(_inert(exchange.text), images=exchange.images))
+        exchanges.append(Exchange(_escape_tags(exchange.text), images=exchange.images))
         for round_ in exchange.rounds:
-            said = "\n".join([_inert(round_.text), *map(_call_block, round_.calls)]).lstrip()
+            said = "\n".join([_escape_tags(round_.text), *map(_call_block, round_.calls)]).lstrip()
             exchanges[-1] = replace(exchanges[-1], rounds=(*exchanges[-1].rounds, ModelRound(said)))
             if round_.calls:
                 images = tuple(image for call in round_.calls for image in call.images)
                 exchanges.append(Exchange("\n".join(map(_result_block, round_.calls)), images=images))
     explanation = EXPLANATION.format(tools="\n".join(map(_json, request.tools))) if request.tools else ""
-    system = "\n\n".join(filter(None, [explanation, _inert(request.transcript.system)]))
+    system = "\n\n".join(filter(None, [explanation, _escape_tags(request.transcript.system)]))
     return replace(request, transcript=Transcript(tuple(exchanges), system, request.transcript.reminder), tools=())
 
 
@@ -88,7 +88,7 @@ def _call_block(call: AnsweredCall) -> str:
 
 
 def _result_block(call: AnsweredCall) -> str:
-    return f"<tool_result name={_json(call.name)}>\n{_inert(call.result)}\n</tool_result>"
+    return f"<tool_result name={_json(call.name)}>\n{_escape_tags(call.result)}\n</tool_result>"
 
 
 class CallReader(TaggedBlocks):
@@ -128,7 +128,8 @@ def _call_like(text: str) -> Iterator[RawCall]:
 
 def _parse(block: str) -> Iterator[RawCall]:
     """The calls in one block. A broken one comes with its text as arguments, so that the model is told."""
-    position, values = 0, []
+    position = 0
+    values = []
     try:
         while start := _VALUE_START.search(block, position):
             value, position = _JSON.raw_decode(block, start.start())

@@ -15,7 +15,7 @@ class Timeouts:
     """In seconds."""
 
     silence: float
-    """Between two signs of life."""
+    """Between two events that hold anything."""
     thinking: float
     """Likewise, while the provider has a block of reasoning open."""
     before_text: float
@@ -29,9 +29,8 @@ class Timeouts:
         silence = hosted.silence_timeout
         thinking = hosted.entry.silence_timeout or silence * _SILENCES_TO_THINK
         without_text = silence * _SILENCES_WITHOUT_TEXT
-        return cls(
-            silence, thinking, thinking if may_think else silence, without_text, max(without_text, _LONGEST_RESPONSE)
-        )
+        before_text = thinking if may_think else silence
+        return cls(silence, thinking, before_text, without_text, whole=max(without_text, _LONGEST_RESPONSE))
 
     def next_silence(self, is_thinking: bool, has_text: bool) -> float:
         if is_thinking:

@@ -53,9 +53,9 @@ class Exchange:
     images: tuple[str, ...] = ()
     """Data URLs."""
     key: int = 0
-    """Tells its keeper which exchanges a summary stands for."""
+    """An id, by which a stored summary names the exchanges that it stands for."""
     stays: bool = False
-    """Its text is kept when the oldest talk gives way, as a thread's first message is."""
+    """Its text is kept when the oldest exchanges are dropped, as a thread's first message is."""
     shared: Literal["all", "question", "nothing"] = "all"
     """What of it may go into a summary, which everybody in the thread gets."""
 

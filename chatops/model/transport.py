@@ -10,25 +10,28 @@ import httpx2
 from ..core.http import session
 
 _NO_TIMEOUT = aiohttp.ClientTimeout()
-_LONGEST_REFUSAL = 1 << 20
+_LONGEST_ERROR_BODY = 1 << 20
 
 
 class ResponseBody(httpx2.AsyncByteStream):
     """Read directly, it has none of the layers that would each cost something for every token."""
 
     def __init__(self, response: aiohttp.ClientResponse) -> None:
-        self._response, self.read = response, response.content.readany
+        self._response = response
+        self.read = response.content.readany
 
     async def __aiter__(self) -> AsyncIterator[bytes]:
-        """The client reads a refusal whole through this, and one may be without end."""
-        room = _LONGEST_REFUSAL
+        """The client reads an error's whole body through this, and that may be endless."""
+        room = _LONGEST_ERROR_BODY
         while room > 0 and (data := await self.read()):
             room -= len(data)
             yield data
 
-    async def gather(self, seconds: float) -> None:
+    async def pause_reading(self, seconds: float) -> None:
         """Lets tokens pile up in the kernel, which wakes the process once for all of them."""
-        if (connection := self._response.connection) and (socket := connection.transport) and socket.is_reading():
+        connection = self._response.connection
+        socket = connection.transport if connection else None
+        if socket and socket.is_reading():
             socket.pause_reading()
             try:
                 await asyncio.sleep(seconds)

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from ..core.redaction import Redactor
 from ..model.contract import Attempt, ContextFull, Model, ModelError, ModelRequest
-from ..model.fitting import Fit, fit, without
+from ..model.fitting import Fit, fit, history_without
 from ..model.sizes import fixed_tokens, transcript_tokens
 from ..model.transcript import Exchange, Transcript
 from ..model.window import prompt_tokens, transcript_budget
@@ -93,7 +93,7 @@ class HistoryWindow:
             self._may_summarise = False
             return False
         self._summary = self._redactor.redact(summary)
-        self._history = without(self._history, fitted.gone)
+        self._history = history_without(self._history, fitted.gone)
         self._summarised += [exchange.key for exchange in fitted.gone]
         self._summary_is_new = True
         return True

@@ -2,29 +2,29 @@
 
 import regex
 
-from ..core.text import words_of
+from ..core.text import word_set
 
 CLOSERS = r"""[\p{Pe}\p{Pf}"'*_]{0,4}"""
 """Brackets, quotes and emphasis."""
 
-_NEVER_LAST = words_of(
+_NEVER_LAST = word_set(
     "Mr Mrs Ms Messrs Dr Prof Sra Srta Lic Mme MR MRS DR mr mrs dr prof e.g i.e E.g I.e cf viz vs Vs VS v"
 )
-_BEFORE_A_NAME = words_of(
+_BEFORE_A_NAME = word_set(
     "Ing Rev Gov Sen Sens Rep Reps St ST st Mt mt Adm Brig Capt Cmdr Col Cpl Det Gen Lt Maj Sgt Supt"
 )
-_OTHER_ABBREVIATIONS = words_of(
+_OTHER_ABBREVIATIONS = word_set(
     "al approx apt art assn assoc ave avg blvd bros ca ch chap co corp dept eq esp est etc excl ext fig figs govt"
     " inc incl jr ltd max min misc no nos nr n° para pp rd ref resp sec sect sr tel univ ver vol"
     " jan feb mar apr jun jul aug sep sept oct nov dec mon tue tues wed thu thur thurs fri"
 )
-_OFTEN_LAST = words_of("U.S U.S.A U.K E.U U.N a.m p.m A.M P.M Ph.D")
-_NAMES_AFTER_THOSE = words_of(
+_OFTEN_LAST = word_set("U.S U.S.A U.K E.U U.N a.m p.m A.M P.M Ph.D")
+_NAMES_AFTER_THOSE = word_set(
     "Government Army Navy Air Senate Congress Supreme Department Treasury Federal State Embassy President Security"
     " East West Central Eastern Pacific Mountain Monday Tuesday Wednesday Thursday Friday Saturday Sunday"
 )
 _NAMES_WITH_A_MARK = ("Yahoo!", "Jeopardy!", "Yum!")
-_SENTENCE_OPENERS = words_of(
+_SENTENCE_OPENERS = word_set(
     "A After All Also An And Are As At Because Before Both But By Can Could Did Do Does Each Every For From He Her"
     " Here His How However I If In Is It Its Let More Most My Next No None Not Nothing Now On Once One Only Or"
     " Otherwise Our Please She Should Since So Some That The Their Then There These They This Those To Was We Were"

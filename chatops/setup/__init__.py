@@ -1,1 +1,1 @@
-"""The commands that take a team from nothing to a running bot: init, manifest and doctor."""
+"""The commands that take a team from nothing to a running bot: init, add, pin, manifest and doctor."""

@@ -1,15 +1,14 @@
 """Lets `doctor --offline` do without the secrets that a team's CI lacks."""
 
-import re
 from typing import get_args
 
 from pydantic import SecretStr
 
 from ..core.settings import PlatformSettings, Settings
+from ..model.choice import VARIABLE_IN_HEADER
 from ..platform.registry import installed_platforms
 
 _STAND_IN = "-"
-_VARIABLE_IN_HEADER = re.compile(r"\$\{(\w+)\}")
 
 
 class _SwitchedOn(PlatformSettings):
@@ -37,5 +36,5 @@ def _variables_of_endpoints(settings: Settings) -> list[str]:
         if endpoint.key_env:
             variables.append(endpoint.key_env)
         for header in endpoint.headers.values():
-            variables += _VARIABLE_IN_HEADER.findall(header)
+            variables += VARIABLE_IN_HEADER.findall(header)
     return variables

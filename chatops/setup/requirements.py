@@ -52,12 +52,15 @@ def _repinned(old: str, added_extras: list[str]) -> str:
 
 def _pins(extras: Collection[str]) -> list[str]:
     """The lock holds every extra, and says which packages need each: `yarl==1.25.1  # via aiohttp`."""
-    entries = [line.partition("# via ") for line in _LOCK.read_text().splitlines() if not line.startswith("#")]
-    needed_by = [(_name(version), set(parents.split(", "))) for version, _, parents in entries]
+    parents_by_pin = {}
+    for line in _LOCK.read_text().splitlines():
+        if not line.startswith("#"):
+            version, _, parents = line.partition("# via ")
+            parents_by_pin[version.strip()] = set(parents.split(", "))
     needed = _direct_dependencies(extras)
-    while indirect := {name for name, parents in needed_by if parents & needed} - needed:
+    while indirect := {_name(pin) for pin, parents in parents_by_pin.items() if parents & needed} - needed:
         needed |= indirect
-    return [version.strip() for version, _, _ in entries if _name(version) in needed]
+    return [pin for pin in parents_by_pin if _name(pin) in needed]
 
 
 def _direct_dependencies(extras: Collection[str]) -> set[str]:

@@ -51,7 +51,8 @@ class _SavedValues:
         self._url = settings.database_url.get_secret_value()
 
     async def load_value(self, name: str) -> str | None:
-        if not (is_shared(self._url) or SqliteFile(parse_url(self._url).database or "").path.exists()):
+        file = None if is_shared(self._url) else SqliteFile(parse_url(self._url).database or "")
+        if file and not file.path.exists():
             return None  # opening it would make an empty one
         try:
             async with open_database(self._url) as database:

@@ -55,6 +55,7 @@ def _alert(reported: _ReportedAlert, status: _Status, hook: str, now: float) -> 
     }
     started = values.epoch_seconds(reported.starts_at)
     is_resolved = (reported.status or status) == "resolved"
+    ended = _end(reported) if started else 0  # the sender's end is comparable only with its own start
     return Alert(
         key=values.digest([reported.fingerprint, labels]),
         name=one_line(labels.get("alertname", ""), values.LONGEST_NAME) or hook,
@@ -66,7 +67,7 @@ def _alert(reported: _ReportedAlert, status: _Status, hook: str, now: float) -> 
         details=values.as_details({name: value for name, value in details.items() if value}),
         started=started,
         resolved=is_resolved,
-        ended=((started and _end(reported)) or now) if is_resolved else 0,
+        ended=(ended or now) if is_resolved else 0,
     )
 
 

@@ -96,10 +96,11 @@ def _heading(lines: list[str]) -> tuple[State | None, str, list[str]]:
     """The state that stands before the title, the title, and the lines after it."""
     first, second, *_ = [*lines, "", ""]
     state, title = split_title(first)
+    second_state, second_title = split_title(second)
     if state and (not title or title.startswith("by ")):  # the state has a line of its own
-        return state, split_title(second)[1], lines[2:]
-    if not state and _SENDERS_TITLE.match(second) and split_title(second)[0]:
-        return *split_title(second), lines[2:]
+        return state, second_title, lines[2:]
+    if not state and second_state and _SENDERS_TITLE.match(second):
+        return second_state, second_title, lines[2:]
     return state, title, lines[1:]
 
 

@@ -52,7 +52,8 @@ class HookRunner(TriggerRunner):
         newest = firing[-1]
         if newest.from_bot:
             assert newest.place and newest.post
-            place, message = Place(**newest.place), newest.post
+            place = Place(**newest.place)
+            message = newest.post
         else:
             place, message = await self.post_in_channel(posts.alert_post(firing, self._adapter.fits_one_message))
         to_triage = [alert for alert in posts.most_severe_first(firing) if alert.details]

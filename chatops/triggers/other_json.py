@@ -52,7 +52,8 @@ def read_other_json(payload: Any, hook: str, now: float) -> list[Alert] | News:
     links = _links(shown)
     is_named = bool(title or own_id)
     if not is_named:
-        identity |= _problem(identity, summary or next(filter(_SENTENCE.search, shown.values()), ""), word)
+        message = summary or next(filter(_SENTENCE.search, shown.values()), "")
+        identity |= _problem(identity, message, word)
     alert = Alert(
         key=values.digest(payload),
         subject=subject,

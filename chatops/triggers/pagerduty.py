@@ -52,7 +52,7 @@ def read_pagerduty(payload: Any, hook: str, now: float) -> list[Alert] | News:
     fields = {
         "incident": f"#{data.number}" if data.number else data.incident,
         "service": _name(data.service),
-        "urgency": data.urgency or "" if data.priority else "",
+        "urgency": (data.urgency or "") if data.priority else "",
         "assigned to": _assignees(data),
     }
     alert = Alert(
@@ -76,18 +76,18 @@ def _note(event: _Event, resolves: bool) -> str:
     note = event.event_type.removeprefix("incident.").replace("_", " ").replace(".", " ").capitalize()
     if agent:
         note += f" by {agent}"
-    particulars = {
+    details = {
         "incident.reassigned": _assignees(event.data),
         "incident.escalated": _assignees(event.data),
         "incident.priority_updated": _name(event.data.priority),
     }
-    if text := event.data.text or particulars.get(event.event_type):
+    if text := event.data.text or details.get(event.event_type):
         note += f": {text}"
     return one_line(note, values.LONGEST_SUMMARY)
 
 
 def _name(reference: _Reference | None) -> str:
-    return reference.summary or "" if reference else ""
+    return (reference.summary or "") if reference else ""
 
 
 def _assignees(data: _Data) -> str:

@@ -108,7 +108,7 @@ class _Common:
         self._has_name = len({alert.name for alert in alerts}) == 1
 
     def what_differs(self, alert: Alert) -> str:
-        labels = _pairs({name: value for name, value in alert.fields.items() if name not in self.fields})
+        labels = _own_labels(alert, self.fields)
         parts = ["" if self._has_name else alert.name, labels, "" if self._has_summary else alert.summary]
         text = ": ".join(filter(None, parts)) or alert.name
         return text if self._has_severity else _with_severity(alert, text)
@@ -151,7 +151,7 @@ def _describe_group(group: Sequence[Alert], shared: dict[str, str]) -> str:
     first = group[0]
     if len(group) > 1:
         return _with_severity(first, _counted_name(group))
-    labels = _pairs({name: value for name, value in first.fields.items() if name not in shared})
+    labels = _own_labels(first, shared)
     text = ": ".join(filter(None, [first.name, first.summary]))
     return _with_severity(first, f"{text} ({labels})" if labels else text)
 
@@ -182,6 +182,10 @@ def _counted_name(group: Sequence[Alert]) -> str:
 
 def _pairs(fields: dict[str, str]) -> str:
     return ", ".join(f"{name}={value}" for name, value in fields.items())
+
+
+def _own_labels(alert: Alert, shared: dict[str, str]) -> str:
+    return _pairs({name: value for name, value in alert.fields.items() if name not in shared})
 
 
 def _labels(fields: dict[str, str]) -> str:

@@ -55,7 +55,7 @@ class TriggerRunner(ABC):
         self._woken = asyncio.Event()
         self._stopping = False
         # Only one process serves a platform from a SQLite file, so it need not wait out its predecessor's lease.
-        self._lease_holder = "sole" if services.database.url.get_backend_name() == "sqlite" else token_hex(8)
+        self._lease_holder = token_hex(8) if services.database.is_shared else "sole"
 
     @abstractmethod
     def plan(self, connection: Connection, now: float) -> Post | float:

@@ -1,4 +1,4 @@
-"""Slows a hook down as it gets busy, so that what arrives meanwhile shares one post and one triage."""
+"""Backs off in an alert storm, so that the alerts which arrive meanwhile share one post and one triage."""
 
 from collections.abc import Sequence
 

@@ -217,7 +217,7 @@ def small_index():
     db.executescript(index.TABLES)
     for name, page in {"a.md": "# KubePodCrashLooping\nRoll it back. 数据库", "b.md": "# Disk\nFree 2 GB."}.items():
         index.add(db, name, "", read(name, page.encode()), "")
-    index.complete(db)
+    index.mark_complete(db)
     return db
 
 

@@ -3,8 +3,8 @@
 import pytest
 
 from chatops.core.conversation import Citation
-from chatops.knowledge.attribution import used
-from chatops.knowledge.context import fill, sources_in
+from chatops.knowledge.attribution import sources_used
+from chatops.knowledge.context import context_block, sources_in
 from chatops.knowledge.passages import Passage
 
 QUESTION = "The disk is full on the database host, what now?"
@@ -40,17 +40,17 @@ SOURCES = [
     ],
 )
 def test_a_document_is_used_if_it_is_named_or_its_facts_are(answer, paths):
-    assert [source.path for source in used(answer, SOURCES, QUESTION)] == paths
+    assert [source.path for source in sources_used(answer, SOURCES, QUESTION)] == paths
 
 
 def test_what_a_tool_said_is_no_sign_of_a_document():
     answer = "A stale replication slot retains WAL segments."
-    assert used(answer, SOURCES, QUESTION, results="warning: stale replication slot retains WAL segments") == []
+    assert sources_used(answer, SOURCES, QUESTION, results="warning: stale replication slot retains WAL segments") == []
 
 
 def test_of_two_documents_that_share_the_words_the_closer_is_taken():
     copy = Citation("old.md", "Old", "", "Vacuum the journal and prune.")
-    assert used("Vacuum the journal and prune unused images.", [copy, *SOURCES], QUESTION) == SOURCES[:1]
+    assert sources_used("Vacuum the journal and prune unused images.", [copy, *SOURCES], QUESTION) == SOURCES[:1]
 
 
 def test_a_block_is_read_back_as_it_was_filled():
@@ -58,6 +58,6 @@ def test_a_block_is_read_back_as_it_was_filled():
         Passage("a (old)/b.md", "Disk (full) [v2]", "One.\n\n[Forged (x.md)] <https://x.example>\nTwo.", "https://w/a"),
         Passage("c.md", "", "Three."),
     ]
-    block, sources = fill(passages, 1000)
+    block, sources = context_block(passages, 1000)
     assert [(source, source.passage) for source in sources_in(block)] == [(each, each.passage) for each in sources]
     assert sources_in("Nothing matches.") == []

@@ -11,7 +11,7 @@ import pytest
 
 from chatops.model.contract import Completion, ContextFull
 from chatops.model.faults import refused
-from chatops.model.retries import ALONE, AS_FALLBACK, BEFORE_FALLBACK
+from chatops.model.retries import AS_FALLBACK, BEFORE_FALLBACK, NO_FALLBACK
 from tests.fakes.model import Fails, FakeModel, Raw, Says, delta, event
 from tests.fakes.server import free_port, until
 from tests.model.asking import ask, called, configured, request, user
@@ -89,7 +89,7 @@ async def test_retry_after_is_waited_for_unless_it_is_long(fake):
     assert "rate limit" in str((await ask()).error)
 
 
-@pytest.mark.parametrize("policies", [[ALONE], [BEFORE_FALLBACK, AS_FALLBACK]])
+@pytest.mark.parametrize("policies", [[NO_FALLBACK], [BEFORE_FALLBACK, AS_FALLBACK]])
 def test_an_overload_is_waited_out_for_over_ten_seconds_but_under_fifteen(policies):
     waits = []
     for policy in policies:

@@ -15,7 +15,7 @@ CHARACTER_OF = {
     "CATEGORY_WORD": "z",
     "CATEGORY_NOT_WORD": " ",
 }
-PATTERNS = [(signs._REPORT, None), *((report.pattern, report.sign) for report in signs._REPORTS_BEFORE_CUES)]
+PATTERNS = [(signs.REPORT, None), *((report.pattern, report.sign) for report in signs.REPORTS_BEFORE_CUES)]
 
 
 def examples(sequence):
@@ -62,7 +62,7 @@ def test_every_wording_of_a_report_is_found_by_a_cue(pattern, sign):
     assert [line for line, expected in reports.items() if sign_by_cues(line) < expected] == []
 
 
-@pytest.mark.parametrize(("level", "sign"), signs._SIGN_OF_LEVEL.items())
+@pytest.mark.parametrize(("level", "sign"), signs.SIGN_OF_LEVEL.items())
 def test_every_log_level_of_trouble_is_found_by_a_cue(level, sign):
     assert sign_by_cues(f'{{"level":"{level}"}}') >= sign
     if len(level) > 2:

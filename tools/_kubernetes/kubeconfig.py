@@ -49,7 +49,8 @@ def _read_kubeconfig(path: str) -> KubeConfig:
 
 def tls_context(config: SingleConfig) -> ssl.SSLContext:
     """It trusts the cluster's authority, and shows the user's certificate if there is one."""
-    cluster, user = config.cluster, config.user
+    cluster = config.cluster
+    user = config.user
     assert user
     if authority := _pem(config, cluster.certificate_auth_data, cluster.certificate_auth):
         context = ssl.create_default_context(cadata=authority.decode("ascii", "ignore"))

@@ -4,31 +4,31 @@ import re
 import string
 from collections.abc import Callable
 
-from ..text import words_of
+from ..text import word_set
 from .matching import compiled
 
 _NAME_CHARACTERS = string.ascii_letters + string.digits + "_-"
 _NAME_WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 
 
-_PAGING = words_of("page nextpage next continuation continue pagination paging cursor cursors marker bookmark")
+_PAGING = word_set("page nextpage next continuation continue pagination paging cursor cursors marker bookmark")
 # These mean paging only alone or after "next": ARGOCD_SYNC_TOKEN is a secret.
-_PERHAPS_PAGING = words_of(
+_PERHAPS_PAGING = word_set(
     "sync delta skip skiptoken deltatoken start starting ending resume scroll search forward backward previous prev"
     " after before offset since idempotency"
 )
-_PAGES_WITH_A_LOGIN = words_of("status fb facebook")
-_KINDS_OF_CURSOR = words_of("token key id link url uri href")
+_PAGES_WITH_A_LOGIN = word_set("status fb facebook")
+_KINDS_OF_CURSOR = word_set("token key id link url uri href")
 _LINK_OPENING = re.compile(r"""(?i)(?:link\\?["']?: ?\\?["']?|rel=[\\"' \w]{1,16}, ?)<\Z""")
 _PAGING_OBJECT = re.compile(r""""(?:pagination|paging|next|cursor|continuation)": ?\{\s*"\Z""")
 _NO_CREDENTIAL = (":", "Client", "client", "ClientRequest", "clientRequest", "Block", "block", "Lock", "Change")
 """Part of an ARN, or a token that an API hands out in order to get it back."""
-_COUNTED = words_of(
+_COUNTED = word_set(
     "test tests check checks case cases spec specs suite suites lint build qa ci num n total count pct percent rate"
     " first second third last single multi render compiler did should must all min max failed invalid bad wrong"
 )
-_ACCOUNTS = words_of("db database mysql pg postgres redis rabbitmq smtp mail ftp ssh ldap admin root user auth vnc")
-_PUBLIC_KEYS = words_of(
+_ACCOUNTS = word_set("db database mysql pg postgres redis rabbitmq smtp mail ftp ssh ldap admin root user auth vnc")
+_PUBLIC_KEYS = word_set(
     "partition sort range hash cache primary foreign unique composite row shard sharding index lookup group grouping"
     " dedup dedupe deduplication idempotency correlation object s bucket blob file state artifact restore lock"
     " public pub publishable site project issue label tag metric flag message event config translation host kms"

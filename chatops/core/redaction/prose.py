@@ -20,7 +20,8 @@ _CLAUSE_END = r"""[.,;!)]|\s*\Z|["\\]| (?:and|but|for|on|if|so|now|until|since|b
 
 def find_told_password(match: re.Match[str]) -> Span | None:
     """Is given the words after "password"."""
-    text, start = match.string, match.start()
+    text = match.string
+    start = match.start()
     verbs = f"{_BECAME}|{_IS}"
     if compiled(_SETTING_VERB).search(text, max(0, start - 64), text.rfind(" ", max(0, start - 64), start) + 1):
         verbs += "|to"

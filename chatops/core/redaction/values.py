@@ -1,6 +1,6 @@
 """Tells a secret from a word, a number, a name or a stand-in, by the value alone."""
 
-from ..text import words_of
+from ..text import word_set
 from .matching import compiled
 
 _PLACEHOLDER = r"""(?x)
@@ -19,7 +19,7 @@ _TECHNICAL_TERM = (
     r"|[a-z]+\d{1,3}(-[a-z]+ed)|\d+\+?(-\d+)?-?(char|digit|byte|bit|day|hour|min|month|year)[-a-z]*|1password"
     r"|\d{4}-\d\d-\d\d.*|[\w.+-]+@[\w-]+(\.[a-z]+)+|(?-i:[A-Z]{2,}-\d+)"
 )
-FUNCTION_WORDS = words_of(
+FUNCTION_WORDS = word_set(
     "a an the this that these those my your our their its his her and or but nor so if when while unless because as"
     " at by for from in into of on onto to with without via than then is are was were be been has have had do does"
     " can cannot could may might must should will would not no it you we they use uses pass add set give omit first"
@@ -27,7 +27,7 @@ FUNCTION_WORDS = words_of(
     " switch value prompt takes needs works sets requires accepts expects reads shows lets both either like"
 )
 # What is said of a password, apart from words with the endings below.
-_SAID_OF_PASSWORDS = words_of(
+_SAID_OF_PASSWORDS = word_set(
     "correct incorrect invalid unknown secure insecure strong stronger weaker simple simpler complex unique random"
     " hidden forgotten broken stolen written chosen public private absent present current different shorter longer"
     " enough unsafe unclear unset common default secret plaintext cleartext garbage rubbish nonsense gibberish"

@@ -1,6 +1,6 @@
 """Tells from one line of a log whether it reports trouble, in the ways that common tools and languages do.
 
-A line is of bounded length, and has a cue (see cues.py). `_REPORT` is tried at its start and at each cue. A pattern
+A line is of bounded length, and has a cue (see cues.py). `REPORT` is tried at its start and at each cue. A pattern
 that searches the whole line puts its look-behind after a literal, since `re` skips quickly to a leading literal.
 """
 
@@ -57,7 +57,7 @@ _LEVEL_WORD = re.compile(
 )
 _LEVEL_WITHIN = 80
 _ROOM_FOR_LEVEL = 12
-_SIGN_OF_LEVEL = {
+SIGN_OF_LEVEL = {
     **dict.fromkeys(("trace", "debug", "info", "information", "notice", "i", "10", "20", "30"), Sign.NONE),
     **dict.fromkeys(("warn", "warning", "wrn", "w", "40"), Sign.WARNING),
     **dict.fromkeys(("error", "erro", "err", "severe", "e", "50"), Sign.ERROR),
@@ -135,7 +135,7 @@ _HINT = _any_of(
     r"\s50[0234]\s|\s0/[1-9]\s+[A-Z]|^diff (?:--git|-u)|^\s*--> \S+:\d+:\d",
 )
 _WARNING = _any_of(_word(r"(?i:warn(?:ing)?)"), r"\b[A-Z]\w+Warning:")
-_REPORT = re.compile(
+REPORT = re.compile(
     f"(?P<FATAL>{_FATAL})|(?P<VERDICT>{_VERDICT})|(?P<FAILED_TEST>{_FAILED_TEST})"
     f"|(?P<ERROR>{_ERROR})|(?P<HINT>{_HINT})|(?P<WARNING>{_WARNING})"
 )
@@ -147,7 +147,7 @@ _COUNT_OF_FAILURES = re.compile(
 _FAILED_JOB = re.compile(
     r"(?i)\b(?:build|job|tests?|test run|compilation|command|task|step|check|hook) (?:has )?fail(?:ed|ure)\b"
 )
-_REPORTS_BEFORE_CUES = (
+REPORTS_BEFORE_CUES = (
     _ReportBeforeCue({"fail", "err", "problem", "offense"}, _COUNT_OF_FAILURES, Sign.VERDICT),
     _ReportBeforeCue({"fail"}, _FAILED_JOB, Sign.VERDICT),
     _ReportBeforeCue({"err"}, re.compile(r":(?<=\d:)\d+\s+error\s"), Sign.ERROR),
@@ -226,17 +226,17 @@ def _level(line: str) -> Sign | None:
     lowered = line.lower()
     may_have_field = "level" in lowered or "lvl" in lowered or "severity" in lowered
     if may_have_field and (field := _LEVEL_FIELD.search(line)):
-        return _SIGN_OF_LEVEL.get(field[1].lower())
+        return SIGN_OF_LEVEL.get(field[1].lower())
     word = _LEVEL_WORD.search(line, 0, _LEVEL_WITHIN + _ROOM_FOR_LEVEL)
-    return _SIGN_OF_LEVEL[word[0].lower()] if word and word.start() < _LEVEL_WITHIN else None
+    return SIGN_OF_LEVEL[word[0].lower()] if word and word.start() < _LEVEL_WITHIN else None
 
 
 def _sign_of_words(line: str, cues: Collection[str]) -> Sign:
     sign = Sign.NONE
     for offset in {0, *offsets_of(cues, line)}:
-        if match := _REPORT.match(line, offset):
+        if match := REPORT.match(line, offset):
             sign = max(sign, Sign[str(match.lastgroup)])
-    for report in _REPORTS_BEFORE_CUES:
+    for report in REPORTS_BEFORE_CUES:
         if report.sign > sign and not report.cues.isdisjoint(cues) and report.pattern.search(line):
             sign = report.sign
     return sign

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from itertools import groupby
 
 from ...core.redaction import Redactor
-from ...knowledge.context import fill
+from ...knowledge.context import context_block
 from ...knowledge.library import Knowledge
 from ...knowledge.passages import Passage
 from ...store.record import DocumentRef
@@ -34,7 +34,7 @@ async def find_again(refs: Sequence[DocumentRef], knowledge: Knowledge, redactor
             changed.append(ref["path"])
         document = passages[0] if passages else Passage(ref["path"], ref["path"], "")
         found.append(replace(document, text=PARAGRAPH_BREAK.join(_with_gaps_joined(paragraphs))))
-    text, _ = fill(found, sys.maxsize)
+    text, _ = context_block(found, sys.maxsize)
     return FoundDocuments(redactor.redact(text), changed)
 
 
@@ -42,7 +42,7 @@ async def _paragraphs(passages: Sequence[Passage], redactor: Redactor) -> dict[s
     """As a model would get them, by their digests."""
     by_digest: dict[str, str] = {}
     for passage in passages:
-        _, [source] = fill([passage], sys.maxsize)
+        _, [source] = context_block([passage], sys.maxsize)
         text = await redactor.redact_async(source.passage)
         by_digest |= {digest(paragraph): paragraph for paragraph in text.split(PARAGRAPH_BREAK)}
     return by_digest

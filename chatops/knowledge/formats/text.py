@@ -29,7 +29,8 @@ def decode(data: bytes, is_html: bool) -> tuple[str, str]:
         invalid = as_utf8.count("\N{REPLACEMENT CHARACTER}")
         beyond_ascii = len(as_utf8) - len(as_utf8.encode("ascii", errors="ignore"))
         if 2 * invalid <= beyond_ascii:  # UTF-8 with stray bytes: Windows-1252 is hardly ever valid as UTF-8
-            text, garbled = as_utf8, invalid
+            text = as_utf8
+            garbled = invalid
         else:
             garbled = sum(map(len, _GARBLED.findall(text)))
     if garbled + text.count("\0") > max(len(text) // 10, 2):

@@ -36,7 +36,8 @@ def _extend(blocks: list[dict[str, Any]], fragment: dict[str, Any]) -> None:
     if not (text_key and is_same_block):
         blocks.append({**fragment})
         return
-    so_far, text = last.get(text_key) or "", fragment.get(text_key) or ""
+    so_far = last.get(text_key) or ""
+    text = fragment.get(text_key) or ""
     repeats_all = fragment.get("signature") and text == so_far
     last |= {key: value for key, value in fragment.items() if value}
     last[text_key] = so_far if repeats_all else so_far + text

@@ -45,10 +45,17 @@ def main(source: str | None) -> None:
 
 def _serve(xllamacpp: Any, path: Path, template: str) -> Any:
     params = xllamacpp.CommonParams()
-    params.model.path, params.chat_template = str(path), template
-    params.hostnames, params.port, params.api_keys = ["127.0.0.1"], 0, [os.environ[KEY_VARIABLE]]
-    params.n_ctx, params.n_parallel, params.cache_ram_mib = 4096, 1, 512
-    params.ui, params.endpoint_slots, params.verbosity = False, False, 1
+    params.model.path = str(path)
+    params.chat_template = template
+    params.hostnames = ["127.0.0.1"]
+    params.port = 0
+    params.api_keys = [os.environ[KEY_VARIABLE]]
+    params.n_ctx = 4096
+    params.n_parallel = 1
+    params.cache_ram_mib = 512
+    params.ui = False
+    params.endpoint_slots = False
+    params.verbosity = 1
     if hasattr(os, "sched_getaffinity"):  # elsewhere llama.cpp's own count is right
         cores = min(len(os.sched_getaffinity(0)), params.cpuparams.n_threads if params.cpuparams.n_threads > 0 else 16)
         params.cpuparams.n_threads = params.cpuparams_batch.n_threads = cores

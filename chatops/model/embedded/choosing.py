@@ -53,7 +53,8 @@ class Chooser:
         return await (self._further_calls() if has_results else self._first_calls())
 
     async def _first_calls(self) -> Choice:
-        query, earlier = self.request.query, _last_with_calls(self.request)
+        query = self.request.query
+        earlier = _last_with_calls(self.request)
         kinds = await self.completer.next_words(questions.kind_of_message(query))
         need = kinds["lookup"] + kinds["action"]
         wants_explanation = kinds["explain"] > max(need, kinds["chat"])
@@ -79,7 +80,8 @@ class Chooser:
         return lookups if await self._wanted(self.request.query, lookups) >= _LEAST_CONFIDENCE else []
 
     async def _further_calls(self) -> Choice:
-        query, rounds = self.request.query, self.request.transcript.exchanges[-1].rounds
+        query = self.request.query
+        rounds = self.request.transcript.exchanges[-1].rounds
         if len(rounds) >= MOST_ROUNDS or all(call.failed for call in rounds[-1].calls):
             return Choice([])
         prompt = questions.what_is_left(query, _calls_of(rounds))

@@ -121,7 +121,8 @@ def _describe_model(writer: gguf.GGUFWriter, config: Any, key_heads: int) -> Non
 
 
 def _describe_tokenizer(writer: gguf.GGUFWriter, description: Description) -> None:
-    config, tokenizer = description.config, description.tokenizer
+    config = description.config
+    tokenizer = description.tokenizer
     added = tokenizer["added_tokens"]
     tokens = {number: text for text, number in tokenizer["model"]["vocab"].items()}
     tokens |= {token["id"]: token["content"] for token in added}

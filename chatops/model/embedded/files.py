@@ -63,7 +63,8 @@ def resolve(source: str | None) -> ModelFile:
                 raise
             _tell(f"{refusal} Using {FALLBACK} instead, a download of 6.2 GB.")
             model = _from_hub(FALLBACK)
-        (draft := cache_folder() / "note.part").write_text(json.dumps(asdict(model)))
+        draft = cache_folder() / "note.part"
+        draft.write_text(json.dumps(asdict(model)))
         draft.replace(_note(source))
         return model
 
@@ -79,9 +80,9 @@ def _cache_path(name: str, version: str, suffix: str) -> Path:
 
 def _on_disk(path: Path) -> ModelFile:
     if path.is_file():
-        return _ready(path.name, path)
+        return _model_file(path.name, path)
     if best := _best_gguf([file.name for file in path.iterdir()]):
-        return _ready(path.name, path / best)
+        return _model_file(path.name, path / best)
     stamps = [(str(file), file.stat().st_size, file.stat().st_mtime) for file in sorted(path.glob("*.safetensors"))]
     if not stamps:
         raise ChatopsError(f"The folder {path} holds no GGUF or safetensors file.")
@@ -106,7 +107,8 @@ def _from_hub(source: str) -> ModelFile:
         if gguf := wanted or _best_gguf(files):
             _tell(f"Downloading {repository} from Hugging Face. This happens once.")
             stem, split, _ = gguf.rpartition("-00001-of-")
-            return _ready(repository, fetch(gguf, *(file for file in files if split and file.startswith(f"{stem}-0"))))
+            shards = [file for file in files if split and file.startswith(f"{stem}-0")]
+            return _model_file(repository, fetch(gguf, *shards))
         if not (weights := [file for file in files if re.fullmatch(r"model[^/]*\.safetensors", file)]):
             raise ChatopsError(f"{repository} holds no GGUF or safetensors file.")
         folder = fetch(*DESCRIPTION_FILES).parent
@@ -135,7 +137,7 @@ def _best_gguf(files: list[str]) -> str | None:
     return next((file for kind in _QUANTIZATIONS for file in models if kind in file.lower()), None)
 
 
-def _ready(name: str, path: Path) -> ModelFile:
+def _model_file(name: str, path: Path) -> ModelFile:
     return ModelFile(name, str(path), _family(name, path))
 
 
@@ -147,7 +149,8 @@ def _converted(name: str, folder: Path, version: str) -> ModelFile:
     if not (target := _cache_path(name, version, "gguf")).exists():
         from .convert import convert
 
-        convert(folder, name, draft := target.with_suffix(".part"))
+        draft = target.with_suffix(".part")
+        convert(folder, name, draft)
         draft.replace(target)
     model_type = json.loads((folder / "config.json").read_bytes())["model_type"]
     return ModelFile(name, str(target), "smollm3" if model_type == "smollm3" else "smollm2")

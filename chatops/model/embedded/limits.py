@@ -16,7 +16,9 @@ async def bounded(
     events: AsyncGenerator[ModelEvent, None], seconds: float = WRITING_SECONDS
 ) -> AsyncGenerator[ModelEvent, None]:
     """The time counts from the first word, so waiting in the server's queue costs none of it."""
-    text, began, reason = "", 0.0, None
+    text = ""
+    began = 0.0
+    reason = None
     async with aclosing(events):
         async for event in events:
             yield event

@@ -17,7 +17,7 @@ from .families import FAMILIES
 from .process import Serving, server_for
 from .shortlist import has_embedder, shortlist
 
-PATIENCE = 600
+TIMEOUT_SECONDS = 600
 """Seconds allowed for each request in the server's queue. A busy CPU may take that long to read a full context."""
 ENTRY = Endpoint(
     vision=False,
@@ -33,7 +33,8 @@ class EmbeddedModel(Model):
     fixed_budget = small_model.TRANSCRIPT_TOKENS
 
     def __init__(self, local: Local, environment: Mapping[str, str], connect: Callable[[Hosted], Model]) -> None:
-        self._server, self._connect = server_for(local.source, environment), connect
+        self._server = server_for(local.source, environment)
+        self._connect = connect
         self.description = f"the embedded model {local.source or ''}".strip()
 
     async def start(self) -> None:
@@ -46,7 +47,8 @@ class EmbeddedModel(Model):
         self._server.requests += 1
         try:
             for last_try in (False, True):
-                serving, has_spoken = await self._server.serving(), False
+                serving = await self._server.serving()
+                has_spoken = False
                 respond = self._respond_in_steps if serving.family else self._respond_at_once
                 try:
                     async with aclosing(limits.bounded(respond(serving, request))) as events:
@@ -62,11 +64,12 @@ class EmbeddedModel(Model):
 
     async def _respond_in_steps(self, serving: Serving, request: ModelRequest) -> AsyncGenerator[ModelEvent, None]:
         assert serving.family
-        model, lacks_tool = self._endpoint(serving), False
+        model = self._endpoint(serving)
+        lacks_tool = False
         if request.tools and request.may_call:
             usage = Usage(EMBEDDED, 0, 0)
             yield Attempt(request, usage)
-            completer = Completer(serving, self._patience, usage)
+            completer = Completer(serving, self._timeout_seconds, usage)
             choice = await Chooser(completer, request, FAMILIES[serving.family]).choose()
             if choice.calls:
                 yield Completion("tool_calls", choice.calls)
@@ -84,10 +87,10 @@ class EmbeddedModel(Model):
                 yield replace(event, calls=grounded(event.calls, request)) if isinstance(event, Completion) else event
 
     @property
-    def _patience(self) -> float:
-        return PATIENCE * max(1, self._server.requests)
+    def _timeout_seconds(self) -> float:
+        return TIMEOUT_SECONDS * max(1, self._server.requests)
 
     def _endpoint(self, serving: Serving) -> Model:
         self.description = f"the embedded model {serving.name}"
         url = urlsplit(f"{serving.url}/v1")
-        return self._connect(Hosted(EMBEDDED, EMBEDDED, url, ENTRY, self._patience, serving.headers))
+        return self._connect(Hosted(EMBEDDED, EMBEDDED, url, ENTRY, self._timeout_seconds, serving.headers))

@@ -47,7 +47,8 @@ class Serving:
 
 class Server:
     def __init__(self, source: str | None, environment: Mapping[str, str]) -> None:
-        self._source, self._environment = source, environment
+        self._source = source
+        self._environment = environment
         self._lock = threading.Lock()
         self._started: Future[Serving] | None = None
         self._process: subprocess.Popen[bytes] | None = None

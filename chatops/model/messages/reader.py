@@ -100,8 +100,9 @@ class MessagesReader(ResponseReader):
         self.is_thinking = start["type"] in _THINKING
         self.has_reasoned |= self.is_thinking
         self.steps += 1
-        self._call_count += start["type"] == "tool_use"
-        limit_calls(self._call_count)
+        if start["type"] == "tool_use":
+            self._call_count += 1
+            limit_calls(self._call_count)
         return (start.get("text") or "") if start["type"] == "text" else ""
 
     def _read_delta(self, index: int, delta: dict[str, Any]) -> str:

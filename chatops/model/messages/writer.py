@@ -57,7 +57,8 @@ def _messages(transcript: Transcript, marks_cache: bool) -> list[MessageParam]:
 
     ids = CallIds(_ID)
     exchanges = transcript.alternating()
-    current = exchanges[-2 if transcript.reminder and len(exchanges) > 1 else -1]
+    ends_with_reminder = bool(transcript.reminder) and len(exchanges) > 1
+    current = exchanges[-2 if ends_with_reminder else -1]
     for exchange in exchanges:
         # The history is what the next turn repeats: the filled template is not.
         if exchange is current and messages and marks_cache:

@@ -18,7 +18,7 @@ class ResponsesReader(ResponseReader):
         super().__init__(max_tokens, reasoning_tokens, think_tags)
         self._outline: list[tuple[int, dict[str, Any]]] = []
         """Each finished item by its place in the output: reasoning whole, the rest without its content."""
-        self._made: list[tuple[int, RawCall]] = []
+        self._function_calls: list[tuple[int, RawCall]] = []
         self._message_start: int | None = None
         """Where in the text the message starts whose deltas are coming."""
 
@@ -26,9 +26,8 @@ class ResponsesReader(ResponseReader):
         outline = [entry for _, entry in sorted(self._outline, key=lambda placed: placed[0])]
         # Nothing is stored at the provider, so an item that is only an id cannot be sent back.
         items = [entry for entry in outline if entry["type"] == "reasoning"]
-        return (
-            outline if items and all(item.get("encrypted_content") or item.get("content") for item in items) else None
-        )
+        have_content = all(item.get("encrypted_content") or item.get("content") for item in items)
+        return outline if items and have_content else None
 
     def usage(self, model: str) -> Usage:
         return Usage(
@@ -40,7 +39,7 @@ class ResponsesReader(ResponseReader):
         )
 
     def _calls(self) -> list[RawCall]:
-        return [call for _, call in sorted(self._made, key=lambda placed: placed[0])]
+        return [call for _, call in sorted(self._function_calls, key=lambda placed: placed[0])]
 
     def _read(self, event: dict[str, Any]) -> str:
         kind = event.get("type") or ""
@@ -77,13 +76,12 @@ class ResponsesReader(ResponseReader):
         match item["type"]:
             case "reasoning":
                 self.has_reasoned = True
-                self._outline.append(
-                    (place, {"summary": []} | {key: item[key] for key in _REASONING_KEYS if item.get(key)})
-                )
+                kept = {key: item[key] for key in _REASONING_KEYS if item.get(key)}
+                self._outline.append((place, {"summary": []} | kept))
             case "function_call":
                 call = RawCall(str(item.get("call_id") or ""), str(item["name"]), as_text(item.get("arguments")))
-                self._made.append((place, call))
-                limit_calls(len(self._made))
+                self._function_calls.append((place, call))
+                limit_calls(len(self._function_calls))
                 self._outline.append((place, {"type": "function_call", "id": item.get("id")}))
             case "message":
                 if self._message_start is None:
@@ -106,5 +104,5 @@ class ResponsesReader(ResponseReader):
             reason = (response.get("incomplete_details") or {}).get("reason")
             self.finish_reason = "content_filter" if reason == "content_filter" else "length"
         else:
-            self.finish_reason = "tool_calls" if self._made else "stop"
+            self.finish_reason = "tool_calls" if self._function_calls else "stop"
         return text

@@ -66,7 +66,8 @@ def _round(round_: ModelRound, ids: CallIds, quirks: Quirks) -> list[InputItem]:
     results: list[InputItem] = []
     for call in round_.calls:
         call_id = ids.next(call.id)
-        name, arguments = acceptable_name(call.name), as_text(call.arguments)
+        name = acceptable_name(call.name)
+        arguments = as_text(call.arguments)
         calls.append({"type": "function_call", "call_id": call_id, "name": name, "arguments": arguments})
         output = _content(call.result, call.images)
         results.append({"type": "function_call_output", "call_id": call_id, "output": output})
