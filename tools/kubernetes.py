@@ -23,8 +23,8 @@ CONTEXT = os.environ.get("KUBERNETES_CONTEXT", "")
 if CONTEXT:
     from ._kubernetes import actions, changes, events, logs, objects
     from ._kubernetes.api import Cluster
+    from ._kubernetes.formatting import Clock
     from ._kubernetes.problems import report
-    from ._kubernetes.words import Clock
 
     NAME = os.environ.get("KUBERNETES_CLUSTER_NAME") or CONTEXT
     # As a parameter, the cluster is on the card, and a request that names another cluster does not run here.
@@ -94,7 +94,7 @@ if CONTEXT:
             lines: At most this many of each container's latest lines.
         """
         async with connect() as cluster:
-            return await logs.read(cluster, name, namespace, container, logs.Window(lines, previous, last))
+            return await logs.read(cluster, name, namespace, container, logs.LogRange(lines, previous, last))
 
     @tool(read_only=True)
     async def kubernetes_events(

@@ -15,7 +15,7 @@ import os
 import re
 from datetime import UTC, datetime, timedelta, tzinfo
 from itertools import groupby
-from typing import Annotated, Any
+from typing import Annotated, Any, NamedTuple
 
 import aiohttp
 
@@ -30,6 +30,14 @@ MAX_LABELS = 50
 MAX_VALUES = 200
 
 Labels = dict[str, str]
+
+
+class Entry(NamedTuple):
+    nanoseconds: int
+    labels: Labels
+    line: str
+    metadata: Labels
+
 
 if URL:
 
@@ -151,23 +159,23 @@ def _nanoseconds(moment: datetime) -> int:
 def _log_lines(streams: list[Any], zone: tzinfo) -> list[str]:
     """All streams merged by time. What holds for every line is said once."""
     entries = [_entry(stream["stream"], *value) for stream in streams for value in stream["values"]]
-    entries.sort(key=lambda entry: entry[0])
-    shared = _shared([labels | metadata for _, labels, _, metadata in entries])
-    telling = _telling_labels([stream["stream"] for stream in streams])
+    entries.sort(key=lambda entry: entry.nanoseconds)
+    shared = _shared([entry.labels | entry.metadata for entry in entries])
+    distinguishing = _distinguishing_labels([stream["stream"] for stream in streams])
     lines = [f"All have {_text(shared)}."] if shared else []
-    for moment, labels, line, metadata in entries:
-        clock = datetime.fromtimestamp(moment // 10**9, zone).strftime("%Y-%m-%d %H:%M:%S")
-        source = _text({name: labels[name] for name in telling if name in labels})
+    for nanoseconds, labels, line, metadata in entries:
+        clock = datetime.fromtimestamp(nanoseconds // 10**9, zone).strftime("%Y-%m-%d %H:%M:%S")
+        source = _text({name: labels[name] for name in distinguishing if name in labels})
         extra = _text({name: value for name, value in metadata.items() if name not in shared})
         indented = "\n    ".join(line.splitlines())  # So that a line's further lines cannot pass for other entries.
         lines.append(" ".join(filter(None, [clock, source, indented, extra])))
     return lines
 
 
-def _entry(labels: Labels, moment: str, line: str, categories: Any = None) -> tuple[int, Labels, str, Labels]:
+def _entry(labels: Labels, moment: str, line: str, categories: Any = None) -> Entry:
     metadata = dict((categories or {}).get("structuredMetadata", {}))
     metadata.pop("detected_level", None)  # Loki's guess from the line itself.
-    return int(moment), labels, line, metadata
+    return Entry(int(moment), labels, line, metadata)
 
 
 def _shared(label_sets: list[Labels]) -> Labels:
@@ -175,7 +183,7 @@ def _shared(label_sets: list[Labels]) -> Labels:
     return {name: value for name, value in first.items() if all(labels.get(name) == value for labels in label_sets)}
 
 
-def _telling_labels(streams: list[Labels]) -> list[str]:
+def _distinguishing_labels(streams: list[Labels]) -> list[str]:
     """Enough labels to tell the streams apart, trying first those that people know things by."""
     names = {name for labels in streams for name in labels}
     familiar = [name for name in ("namespace", "service_name", "app", "pod", "container") if name in names]

@@ -175,7 +175,8 @@ async def _get(endpoint: str, **parameters: str | float | None) -> Any:
 
 def _with_numbers(item: dict[str, Any]) -> dict[str, Any]:
     """Packs each series as soon as it is parsed, which saves memory and lets other threads run in between."""
-    if isinstance(item.get("values"), list):
+    is_series = isinstance(item.get("metric"), dict)  # in the metadata, "values" may be a metric's name
+    if is_series and item.get("values"):
         samples = item.pop("values")
         item["value"] = samples[-1]
         item["times"] = array("d", [moment for moment, _ in samples])

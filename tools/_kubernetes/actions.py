@@ -11,9 +11,9 @@ from lightkube.types import PatchType
 
 from chatops import ChatopsError
 
-from .api import Cluster, Forbidden, Model, NotFound
+from .api import Cluster, Forbidden, KubeObject, NotFound
+from .formatting import listed
 from .revisions import CHANGE_CAUSE, KEPT_IN, RESTARTED_AT, differences, histories
-from .words import some
 
 _RESOURCES: dict[str, Any] = {"deployment": Deployment, "statefulset": StatefulSet, "daemonset": DaemonSet}
 
@@ -22,7 +22,7 @@ _RESOURCES: dict[str, Any] = {"deployment": Deployment, "statefulset": StatefulS
 class Plan:
     effect: str
     resource: type
-    workload: Model
+    workload: KubeObject
     patch: object
     patch_type: PatchType = PatchType.MERGE
 
@@ -58,7 +58,7 @@ async def plan_rollback(cluster: Cluster, kind: str, name: str, namespace: str, 
     history = histories(records).get((kind_name, namespace, name), [])
     earlier = {revision.number: revision for revision in history[:-1]}
     if number is None or number not in earlier:
-        kept = some((f"{each.number} ({each.images})" for each in reversed(earlier.values())), 10) or "none"
+        kept = listed((f"{each.number} ({each.images})" for each in reversed(earlier.values())), 10) or "none"
         raise ChatopsError(f"Give the number of an earlier revision of {kind_name} {name}. The latest first: {kept}.")
 
     current = history[-1]
@@ -80,24 +80,24 @@ def _template_in(record: dict[str, Any]) -> dict[str, Any]:
     return template
 
 
-async def _get(cluster: Cluster, kind: str, name: str, namespace: str) -> Model:
+async def _get(cluster: Cluster, kind: str, name: str, namespace: str) -> KubeObject:
     try:
         return await cluster.get(_RESOURCES[kind], name, namespace)
     except NotFound:
         raise NotFound(f"There is no {kind} {name} in the namespace {namespace} of {cluster.name}.") from None
 
 
-def _label(cluster: Cluster, workload: Model) -> str:
+def _label(cluster: Cluster, workload: KubeObject) -> str:
     place = f"in the namespace {workload.metadata.namespace} of the cluster {cluster.name}"
     return f"the {type(workload).__name__} {workload.metadata.name} {place}"
 
 
-def _rollout_caveat(workload: Model) -> str:
+def _rollout_caveat(workload: KubeObject) -> str:
     """What a person should know before its pods are replaced. Raises if they would not be."""
     if not isinstance(workload, Deployment):
         is_manual = workload.spec.updateStrategy.type == "OnDelete"
         return " Its strategy is OnDelete, so each pod changes only once it is deleted." if is_manual else ""
-    spec: Model = workload.spec
+    spec: KubeObject = workload.spec
     if spec.paused:
         raise ChatopsError("The Deployment is paused, so nothing would happen. Resume it first.")
     return " Its strategy is Recreate, so all its pods stop first." if spec.strategy.type == "Recreate" else ""

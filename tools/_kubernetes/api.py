@@ -14,10 +14,10 @@ from lightkube.types import PatchType
 
 from chatops import ChatopsError, proxy_for
 
+from .formatting import listed
 from .kubeconfig import bearer_token, load_context, tls_context
-from .words import some
 
-Model = Any
+KubeObject = Any
 """One of lightkube's objects. Their types make every field optional, even those that the server always fills."""
 
 TIMEOUT = httpx2.Timeout(30, connect=5)
@@ -73,13 +73,13 @@ class Cluster:
         await self._client.close()
         await self._http.aclose()
 
-    async def get(self, resource: type, name: str, namespace: str = "") -> Model:
+    async def get(self, resource: type, name: str, namespace: str = "") -> KubeObject:
         with self._plain_errors():
-            return await self._client.get(resource, checked(name), namespace=checked(namespace) or None)
+            return await self._client.get(resource, checked_name(name), namespace=checked_name(namespace) or None)
 
-    async def list(self, resource: type, namespace: str = "", **selectors: Any) -> list[Model]:
+    async def list(self, resource: type, namespace: str = "", **selectors: Any) -> list[KubeObject]:
         """No namespace means all. The selectors are lightkube's `labels` and `fields`."""
-        scope = (checked(namespace) or ALL_NS) if issubclass(resource, NamespacedResource) else None
+        scope = (checked_name(namespace) or ALL_NS) if issubclass(resource, NamespacedResource) else None
         with self._plain_errors():
             items = self._client.list(resource, namespace=scope, chunk_size=PAGE_SIZE, **selectors)
             return [item async for item in items]
@@ -87,7 +87,7 @@ class Cluster:
     async def patch(self, resource: type, name: str, namespace: str, patch: object, patch_type: PatchType) -> None:
         with self._plain_errors():
             await self._client.patch(
-                resource, checked(name), patch, namespace=checked(namespace), patch_type=patch_type
+                resource, checked_name(name), patch, namespace=checked_name(namespace), patch_type=patch_type
             )
 
     async def get_json(self, path: str, accept: str = "application/json", **query: str | int) -> Any:
@@ -113,7 +113,7 @@ class Cluster:
             return
         if namespace not in names:
             raise NotFound(
-                f"{self.name} has no namespace {namespace}. Leave it out for all, or use: {some(names, 40)}."
+                f"{self.name} has no namespace {namespace}. Leave it out for all, or use: {listed(names, 40)}."
             )
 
     @contextmanager
@@ -134,7 +134,7 @@ class Cluster:
             raise ChatopsError(f"{self.name} at {self._config.cluster.server} does not answer: {reason}") from None
 
 
-def checked(name: str) -> str:
+def checked_name(name: str) -> str:
     """A name goes into a URL's path, where "../secrets/db" would lead to another object."""
     if name in (".", "..") or re.search(r"[/\\%?#*,=\s]", name):
         raise ChatopsError(f"{name!r} cannot be a name in Kubernetes.")

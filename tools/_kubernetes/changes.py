@@ -10,10 +10,10 @@ from lightkube.resources.autoscaling_v2 import HorizontalPodAutoscaler
 from lightkube.resources.core_v1 import ConfigMap, Event, ResourceQuota, Service
 from lightkube.resources.networking_v1 import Ingress, NetworkPolicy
 
-from .api import Cluster, Forbidden, Model
+from .api import Cluster, Forbidden, KubeObject
 from .events import last_seen
+from .formatting import Clock, first_that_fit, format_duration, listed, one_line
 from .revisions import Revision, differences, histories, last_edit
-from .words import Clock, fitting, length, one_line, some
 
 MAX_CHARACTERS = 8000
 
@@ -31,7 +31,7 @@ async def recent(cluster: Cluster, namespace: str, name: str, last: timedelta, c
     name = name.rpartition("/")[2]
     refused = []
 
-    async def list_if_allowed(resource: type, **selectors: object) -> list[Model]:
+    async def list_if_allowed(resource: type, **selectors: object) -> list[KubeObject]:
         try:
             return await cluster.list(resource, namespace, **selectors)
         except Forbidden as refusal:
@@ -52,9 +52,9 @@ async def recent(cluster: Cluster, namespace: str, name: str, last: timedelta, c
     lines = _section("Rollouts", rollouts, clock, MAX_CHARACTERS * 3 // 4)
     lines += _section("Other changes", others, clock, MAX_CHARACTERS // 4)
     if not lines:
-        lines = [f"Found no workload {name}." if name else f"Nothing changed in the last {length(last)}."]
+        lines = [f"Found no workload {name}." if name else f"Nothing changed in the last {format_duration(last)}."]
     if refused:
-        lines.append(f"Not checked, for lack of the RBAC right to: {some(refused, 20)}.")
+        lines.append(f"Not checked, for lack of the RBAC right to: {listed(refused, 20)}.")
     return "\n".join(lines)
 
 
@@ -62,13 +62,13 @@ def _section(title: str, changes: list[Change], clock: Clock, characters: int) -
     if not changes:
         return []
     changes = sorted(changes, key=lambda change: change.time, reverse=True)
-    lines = fitting((f"{clock.tell(change.time)} {change.text}" for change in changes), characters)
+    lines = first_that_fit((f"{clock.format(change.time)} {change.text}" for change in changes), characters)
     if len(lines) < len(changes):
         lines.append(f"There are {len(changes) - len(lines)} earlier ones. Narrow them by a namespace or a name.")
     return [f"{title}, the latest first:", *lines]
 
 
-def _rollouts(records: list[Model], wanted: str, start: datetime) -> Iterator[Change]:
+def _rollouts(records: list[KubeObject], wanted: str, start: datetime) -> Iterator[Change]:
     for (kind, namespace, name), history in histories(records).items():
         if wanted not in ("", name):
             continue
@@ -106,7 +106,7 @@ def _what_changed(revision: Revision, earlier: list[Revision]) -> str:
     return "\n  ".join([f", against revision {earlier[-1].number}:", *lines])
 
 
-def _latest_scalings(events: list[Model]) -> list[Change]:
+def _latest_scalings(events: list[KubeObject]) -> list[Change]:
     """One for each workload, since a rollout scales many times."""
     latest = {}
     for event in sorted(events, key=last_seen):
@@ -116,7 +116,7 @@ def _latest_scalings(events: list[Model]) -> list[Change]:
     return list(latest.values())
 
 
-def _edit(item: Model) -> Change:
+def _edit(item: KubeObject) -> Change:
     """Kubernetes keeps no earlier version of these, so there is no difference to show."""
     time, program = last_edit(item)
     verb = "edited" if time > item.metadata.creationTimestamp else "created"

@@ -6,8 +6,8 @@ from typing import Any
 
 from chatops import ChatopsError
 
-from .api import Cluster, Forbidden, NotFound, checked
-from .words import some
+from .api import Cluster, Forbidden, NotFound, checked_name
+from .formatting import listed
 
 _DISCOVERY = ",".join(
     f"application/json;g=apidiscovery.k8s.io;v={version};as=APIGroupDiscoveryList" for version in ("v2", "v2beta1")
@@ -32,10 +32,10 @@ class Kind:
     def path(self, namespace: str = "", name: str = "") -> str:
         parts = ["apis", self.group, self.version] if self.group else ["api", self.version]
         if namespace and self.namespaced:
-            parts += ["namespaces", checked(namespace)]
+            parts += ["namespaces", checked_name(namespace)]
         parts.append(self.plural)
         if name:
-            parts.append(checked(name))
+            parts.append(checked_name(name))
         return "/".join(parts)
 
 
@@ -89,12 +89,12 @@ async def find_object(cluster: Cluster, kind: Kind, name: str, namespace: str) -
 
 async def _namespace_of(cluster: Cluster, kind: Kind, name: str) -> str:
     try:
-        listing = await cluster.get_json(kind.path(), fieldSelector=f"metadata.name={checked(name)}")
+        listing = await cluster.get_json(kind.path(), fieldSelector=f"metadata.name={checked_name(name)}")
     except Forbidden:  # The bot's rights may be for one namespace.
         return cluster.default_namespace
     namespaces: list[str] = [item["metadata"]["namespace"] for item in listing["items"]]
     if not namespaces:
         raise NotFound(f"There is no {kind.name} {name} in any namespace.")
     if len(namespaces) > 1:
-        raise ChatopsError(f"Several namespaces have a {kind.name} {name}. Name one: {some(namespaces, 20)}.")
+        raise ChatopsError(f"Several namespaces have a {kind.name} {name}. Name one: {listed(namespaces, 20)}.")
     return namespaces[0]

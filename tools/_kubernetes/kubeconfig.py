@@ -12,7 +12,7 @@ from lightkube import ConfigError, KubeConfig, SingleConfig
 
 from chatops import ChatopsError, run_program
 
-from .words import some
+from .formatting import listed
 
 
 def load_context(context: str) -> SingleConfig:
@@ -35,7 +35,7 @@ def _find_context(context: str) -> SingleConfig | None:
             if context in file.contexts:
                 return file.get(context)
             known += file.contexts
-    raise ConfigError(f"{paths} (KUBECONFIG) has no such context. It has: {some(known, 20) or 'none'}.")
+    raise ConfigError(f"{paths} (KUBECONFIG) has no such context. It has: {listed(known, 20) or 'none'}.")
 
 
 def _read_kubeconfig(path: str) -> KubeConfig:

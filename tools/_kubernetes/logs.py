@@ -14,10 +14,11 @@ from lightkube.resources.core_v1 import Pod
 
 from chatops import ChatopsError
 
-from .api import Cluster, Forbidden, Model, NotFound
+from .api import Cluster, Forbidden, KubeObject, NotFound
+from .formatting import counted, listed
 from .kinds import PODS, discover, find_kind, find_object
 from .objects import pod_query
-from .words import counted, some
+from .pod_parts import containers_of, statuses_of
 
 MAX_CONTAINERS = 20
 MAX_CHARACTERS = 2_000_000
@@ -27,14 +28,14 @@ _TIMESTAMP = re.compile(r"(\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d)(\.\d+)?(Z|[+-]\d\d:\d
 
 
 @dataclass(frozen=True)
-class Window:
+class LogRange:
     lines: int
     previous: bool = False
     last: timedelta | None = None
 
 
 @dataclass(frozen=True)
-class Source:
+class LogSource:
     namespace: str
     pod: str
     container: str
@@ -44,14 +45,14 @@ class Source:
 
 
 @dataclass(frozen=True)
-class Line:
+class LogLine:
     time: str
     """In RFC 3339, to the second."""
     fraction: str
     text: str
 
 
-async def read(cluster: Cluster, name: str, namespace: str, container: str, window: Window) -> str:
+async def read(cluster: Cluster, name: str, namespace: str, container: str, window: LogRange) -> str:
     owner = await _find_owner(cluster, name, namespace)
     pods = await _pods_of(cluster, owner)
     if not pods:
@@ -78,22 +79,22 @@ async def read(cluster: Cluster, name: str, namespace: str, container: str, wind
     return "\n".join(notes + await asyncio.to_thread(_merge, logs))
 
 
-async def read_container(cluster: Cluster, source: Source, window: Window, characters: int) -> list[Line]:
+async def read_container(cluster: Cluster, source: LogSource, window: LogRange, characters: int) -> list[LogLine]:
     """The latest lines that fit. The API's own limit of bytes would keep the oldest."""
     query: dict[str, str | int] = {"container": source.container, "tailLines": window.lines, "timestamps": "true"}
     if window.previous:
         query["previous"] = "true"
     if window.last:
         query["sinceSeconds"] = ceil(window.last.total_seconds())
-    lines: deque[Line] = deque()
+    lines: deque[LogLine] = deque()
     size = 0
     async for text in cluster.get_lines(f"{PODS.path(source.namespace, source.pod)}/log", **query):
         if stamp := _TIMESTAMP.match(text):
-            line = Line(stamp[1] + stamp[3], stamp[2] or "", text[stamp.end() :][:characters])
+            line = LogLine(stamp[1] + stamp[3], stamp[2] or "", text[stamp.end() :][:characters])
         elif lines:  # It continues the line before, as after a carriage return.
-            line = Line(lines[-1].time, lines[-1].fraction, text[:characters])
+            line = LogLine(lines[-1].time, lines[-1].fraction, text[:characters])
         else:
-            line = Line("", "", text[:characters])
+            line = LogLine("", "", text[:characters])
         lines.append(line)
         size += len(line.text)
         while size > characters:
@@ -101,7 +102,7 @@ async def read_container(cluster: Cluster, source: Source, window: Window, chara
     return list(lines)
 
 
-def _merge(logs: dict[Source, list[Line]]) -> list[str]:
+def _merge(logs: dict[LogSource, list[LogLine]]) -> list[str]:
     if len(logs) == 1:
         return [f"{line.time} {line.text}" for lines in logs.values() for line in lines]
     labelled = [(source, line) for source, lines in logs.items() for line in lines]
@@ -120,7 +121,7 @@ async def _find_owner(cluster: Cluster, name: str, namespace: str) -> dict[str, 
     raise NotFound(f"There is no pod, workload or service {name} in {namespace or 'any namespace'}.")
 
 
-async def _pods_of(cluster: Cluster, owner: dict[str, Any]) -> list[Model]:
+async def _pods_of(cluster: Cluster, owner: dict[str, Any]) -> list[KubeObject]:
     if owner["kind"] == "Pod":
         return [Pod.from_dict(owner)]
     namespace = owner["metadata"].get("namespace", "")
@@ -137,41 +138,39 @@ async def _pods_of(cluster: Cluster, owner: dict[str, Any]) -> list[Model]:
     return [Pod.from_dict(item) for item in listing["items"]]
 
 
-def _is_owned_by(item: Model, uid: str) -> bool:
+def _is_owned_by(item: KubeObject, uid: str) -> bool:
     return any(owner.uid == uid for owner in item.metadata.ownerReferences or [])
 
 
-def _sources(pods: list[Model], container: str, previous: bool) -> list[Source]:
+def _sources(pods: list[KubeObject], container: str, previous: bool) -> list[LogSource]:
     """Those of failing pods come first."""
     sources = []
     for pod in sorted(pods, key=_trouble, reverse=True):
-        names = [container] if container in _container_names(pod) else []
-        for name in names if container else _containers_worth_reading(pod, previous):
-            sources.append(Source(pod.metadata.namespace, pod.metadata.name, name))
+        if container:
+            names = [name for name in _container_names(pod) if name == container]
+        else:
+            names = _containers_worth_reading(pod, previous)
+        sources += [LogSource(pod.metadata.namespace, pod.metadata.name, name) for name in names]
     if sources:
         return sources
     if container:
-        raise NotFound(f"There is no container {container}. There are: {some(_container_names(pods[0]), 20)}.")
+        raise NotFound(f"There is no container {container}. There are: {listed(_container_names(pods[0]), 20)}.")
     raise NotFound("No container of it has restarted, so there is no previous log.")
 
 
-def _trouble(pod: Model) -> tuple[bool, int]:
-    statuses = _statuses(pod)
+def _trouble(pod: KubeObject) -> tuple[bool, int]:
+    statuses = statuses_of(pod)
     is_failing = pod.status.phase != "Succeeded" and not all(status.ready for status in statuses)
     return is_failing, sum(status.restartCount for status in statuses)
 
 
-def _statuses(pod: Model) -> list[Model]:
-    return [*(pod.status.initContainerStatuses or []), *(pod.status.containerStatuses or [])]
+def _container_names(pod: KubeObject) -> list[str]:
+    return [each.name for each in containers_of(pod)]
 
 
-def _container_names(pod: Model) -> list[str]:
-    return [each.name for each in (pod.spec.initContainers or []) + pod.spec.containers]
-
-
-def _containers_worth_reading(pod: Model, previous: bool) -> list[str]:
+def _containers_worth_reading(pod: KubeObject, previous: bool) -> list[str]:
     if previous:
-        return [each.name for each in _statuses(pod) if each.restartCount or each.lastState.terminated]
+        return [each.name for each in statuses_of(pod) if each.restartCount or each.lastState.terminated]
     initializers = pod.status.initContainerStatuses or []
     finished = {each.name for each in initializers if each.state.terminated and each.state.terminated.exitCode == 0}
     return [name for name in _container_names(pod) if name not in finished]

@@ -9,10 +9,10 @@ from lightkube.resources.core_v1 import Event
 
 from . import events, selectors
 from .api import Cluster, Forbidden
+from .formatting import Clock, first_that_fit, format_labels, one_line
 from .kinds import PODS, Kind, discover, find_kind, find_object
 from .noise import remove_noise
 from .secrets import without_secrets
-from .words import Clock, fitting, one_line, pairs
 
 MAX_ROWS = 200
 MAX_LIST_CHARACTERS = 10_000
@@ -53,7 +53,7 @@ def pod_query(item: dict[str, Any]) -> dict[str, str]:
         return {"fieldSelector": f"spec.nodeName={item['metadata']['name']}"}
     selector = item.get("spec", {}).get("selector")
     if selector and item["kind"] == "Service":
-        return {"labelSelector": pairs(selector)}
+        return {"labelSelector": format_labels(selector)}
     if selector and item["kind"] in _WORKLOADS:
         return {"labelSelector": selectors.as_text(LabelSelector.from_dict(selector))}
     return {}
@@ -101,7 +101,7 @@ async def _table(cluster: Cluster, kind: Kind, namespace: str, query: dict[str, 
         namespaces = ["NAMESPACE", *(row["object"]["metadata"]["namespace"] for row in rows)]
         grid = [[first, *cells] for first, cells in zip(namespaces, grid, strict=True)]
 
-    lines = fitting((" | ".join(cells) for cells in grid), MAX_LIST_CHARACTERS)
+    lines = first_that_fit((" | ".join(cells) for cells in grid), MAX_LIST_CHARACTERS)
     left_out = len(grid) - len(lines) + table["metadata"].get("remainingItemCount", 0)
     # With a selector, the server says that there are more, but not how many.
     is_uncounted = table["metadata"].get("continue") and "remainingItemCount" not in table["metadata"]

@@ -8,9 +8,9 @@ from typing import Any
 
 from lightkube.resources.apps_v1 import ControllerRevision, ReplicaSet
 
-from .api import Model
+from .api import KubeObject
+from .formatting import listed, one_line
 from .secrets import without_secrets
-from .words import one_line, some
 
 RESTARTED_AT = "kubectl.kubernetes.io/restartedAt"
 CHANGE_CAUSE = "kubernetes.io/change-cause"
@@ -23,7 +23,7 @@ KEPT_IN = {"Deployment": ReplicaSet, "StatefulSet": ControllerRevision, "DaemonS
 @dataclass(frozen=True)
 class Revision:
     number: int
-    record: Model
+    record: KubeObject
     """The ReplicaSet or ControllerRevision."""
 
     @property
@@ -38,14 +38,14 @@ class Revision:
 
     @property
     def images(self) -> str:
-        return some(container["image"] for container in self.template["spec"]["containers"])
+        return listed(container["image"] for container in self.template["spec"]["containers"])
 
     @property
     def cause(self) -> str | None:
         return (self.record.metadata.annotations or {}).get(CHANGE_CAUSE)
 
 
-def histories(records: list[Model]) -> dict[tuple[str, str, str], list[Revision]]:
+def histories(records: list[KubeObject]) -> dict[tuple[str, str, str], list[Revision]]:
     """Each workload's revisions, oldest first, by its kind, namespace and name."""
     found = defaultdict(list)
     for record in records:
@@ -60,7 +60,7 @@ def histories(records: list[Model]) -> dict[tuple[str, str, str], list[Revision]
     return {workload: sorted(history, key=lambda each: each.number) for workload, history in found.items()}
 
 
-def last_edit(item: Model) -> tuple[datetime, str]:
+def last_edit(item: KubeObject) -> tuple[datetime, str]:
     """When anything but its status was last written, and by which program."""
     entries = item.metadata.managedFields or []
     edits = [(entry.time, entry.manager) for entry in entries if entry.time and entry.subresource != "status"]

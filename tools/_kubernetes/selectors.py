@@ -2,10 +2,10 @@
 
 from collections.abc import Mapping
 
-from .api import Model
+from .api import KubeObject
 
 
-def matches(selector: Model, labels: Mapping[str, str] | None) -> bool:
+def matches(selector: KubeObject, labels: Mapping[str, str] | None) -> bool:
     labels = labels or {}
     if not (selector.matchLabels or {}).items() <= labels.items():
         return False
@@ -16,13 +16,13 @@ def matches(selector: Model, labels: Mapping[str, str] | None) -> bool:
     return True
 
 
-def as_text(selector: Model) -> str:
+def as_text(selector: KubeObject) -> str:
     """In the syntax of kubectl and the API."""
     terms = [f"{key}={value}" for key, value in (selector.matchLabels or {}).items()]
     return ",".join(terms + [rule_as_text(rule) for rule in selector.matchExpressions or []])
 
 
-def rule_as_text(rule: Model) -> str:
+def rule_as_text(rule: KubeObject) -> str:
     if rule.values:
         return f"{rule.key} {rule.operator.lower()} ({','.join(rule.values)})"
     return str(rule.key) if rule.operator == "Exists" else f"!{rule.key}"

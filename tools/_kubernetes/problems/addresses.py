@@ -6,8 +6,9 @@ from difflib import get_close_matches
 
 from lightkube.resources.core_v1 import Service
 
-from ..api import Model
-from ..words import some
+from ..api import KubeObject
+from ..formatting import listed
+from ..pod_parts import containers_of
 from .finding import Finding
 from .snapshot import Snapshot
 
@@ -24,7 +25,7 @@ _TOP_LEVEL_DOMAINS = ("ai", "app", "cloud", "com", "dev", "io", "net", "org")  #
 def check(snapshot: Snapshot) -> Iterator[Finding]:
     if Service not in snapshot.lists:
         return
-    services: dict[str, dict[str, Model]] = {workload.namespace: {} for workload in snapshot.live_pods}
+    services: dict[str, dict[str, KubeObject]] = {workload.namespace: {} for workload in snapshot.live_pods}
     for service in snapshot.lists[Service]:
         services.setdefault(service.metadata.namespace, {})[service.metadata.name] = service
 
@@ -42,14 +43,14 @@ def check(snapshot: Snapshot) -> Iterator[Finding]:
                     yield Finding(workload, cause, pod.metadata.creationTimestamp)
 
 
-def _variables(snapshot: Snapshot, pod: Model) -> Iterator[tuple[str, str]]:
+def _variables(snapshot: Snapshot, pod: KubeObject) -> Iterator[tuple[str, str]]:
     """Those that are written in the pod or in a ConfigMap. Secrets are not read."""
 
     def config_map(name: str) -> dict[str, str]:
         found = snapshot.find("ConfigMap", pod.metadata.namespace, name)
         return (found and found.data) or {}
 
-    for container in (pod.spec.initContainers or []) + pod.spec.containers:
+    for container in containers_of(pod):
         values: dict[str, str | None] = {}
         for source in container.envFrom or []:
             if source.configMapRef:
@@ -68,12 +69,14 @@ def _addresses(variable: str, value: str) -> Iterator[tuple[str, int | None]]:
         found = _ADDRESS.fullmatch(part.strip())
         if found is None:
             continue
-        telling_name = _NAME_OF_ADDRESS if found["port"] else _NAME_OF_HOST
-        if found["scheme"] or ".svc" in found["host"] or telling_name.fullmatch(variable):
+        name_pattern = _NAME_OF_ADDRESS if found["port"] else _NAME_OF_HOST
+        if found["scheme"] or ".svc" in found["host"] or name_pattern.fullmatch(variable):
             yield found["host"], int(found["port"]) if found["port"] else None
 
 
-def _fault(snapshot: Snapshot, services: dict[str, dict[str, Model]], home: str, host: str, port: int | None) -> str:
+def _fault(
+    snapshot: Snapshot, services: dict[str, dict[str, KubeObject]], home: str, host: str, port: int | None
+) -> str:
     match host.removesuffix(".cluster.local").split("."):
         case [name]:
             namespace = home
@@ -93,5 +96,5 @@ def _fault(snapshot: Snapshot, services: dict[str, dict[str, Model]], home: str,
     ports = [each.port for each in spec.ports or []]
     is_proxied = spec.type != "ExternalName" and spec.clusterIP != "None"  # The others pass any port.
     if port and is_proxied and port not in ports:
-        return f"that Service has only the port {some(map(str, ports))}"
+        return f"that Service has only the port {listed(map(str, ports))}"
     return ""

@@ -3,9 +3,10 @@
 from collections.abc import Iterator
 from datetime import datetime, timedelta
 
-from ..api import Model
+from ..api import KubeObject
 from ..events import first_seen, last_seen, times_seen
-from ..words import one_line, some
+from ..formatting import listed, one_line
+from ..pod_parts import containers_of, statuses_of
 from .finding import Finding, changed_at, is_ready
 from .snapshot import Snapshot
 
@@ -18,10 +19,10 @@ _IMAGE_WAITS = ("ErrImagePull", "ImagePullBackOff", "ErrImageNeverPull", "Invali
 _EXIT_CODES = {126: "not executable", 127: "command not found", 137: "killed", 139: "segfault", 143: "told to stop"}
 
 
-def check(snapshot: Snapshot, pod: Model) -> Iterator[Finding]:
-    specs = {each.name: each for each in (pod.spec.initContainers or []) + pod.spec.containers}
+def check(snapshot: Snapshot, pod: KubeObject) -> Iterator[Finding]:
+    specs = {each.name: each for each in containers_of(pod)}
     initializers = pod.status.initContainerStatuses or []
-    for status in initializers + (pod.status.containerStatuses or []):
+    for status in statuses_of(pod):
         if status.name not in specs:
             continue
         spec = specs[status.name]
@@ -42,14 +43,14 @@ def check(snapshot: Snapshot, pod: Model) -> Iterator[Finding]:
         )
 
 
-def _since(snapshot: Snapshot, pod: Model, crash: Model | None) -> datetime:
+def _since(snapshot: Snapshot, pod: KubeObject, crash: KubeObject | None) -> datetime:
     """A pod in a crash loop may be ready for a moment at each start. The first back-off says when the loop began."""
     back_offs = [first_seen(event) for event in snapshot.warnings(pod) if event.reason == "BackOff"]
     last_crash = crash.finishedAt if crash and is_ready(pod) else None
     return min([last_crash or changed_at(pod, "Ready"), *back_offs])
 
 
-def _crash(snapshot: Snapshot, status: Model) -> Model | None:
+def _crash(snapshot: Snapshot, status: KubeObject) -> KubeObject | None:
     """How the container last ended, if that matters now."""
     if ended := status.state.terminated:
         has_succeeded = ended.exitCode == 0 and (status.ready or not status.restartCount)
@@ -60,7 +61,7 @@ def _crash(snapshot: Snapshot, status: Model) -> Model | None:
     return ended
 
 
-def _why_waiting(snapshot: Snapshot, pod: Model, spec: Model, status: Model) -> str:
+def _why_waiting(snapshot: Snapshot, pod: KubeObject, spec: KubeObject, status: KubeObject) -> str:
     waiting = status.state.waiting
     if not waiting or waiting.reason in _HARMLESS_WAITS:
         return ""
@@ -79,13 +80,13 @@ def _why_waiting(snapshot: Snapshot, pod: Model, spec: Model, status: Model) -> 
         if event.reason == "FailedToRetrieveImagePullSecret":
             return f"{text}. {one_line(event.message)}"
     if pod.spec.imagePullSecrets:
-        return f"{text}. It pulls with the Secret {some(each.name for each in pod.spec.imagePullSecrets)}"
+        return f"{text}. It pulls with the Secret {listed(each.name for each in pod.spec.imagePullSecrets)}"
     if any(word in message.lower() for word in ("authoriz", "denied", "credentials", "forbidden")):
         return f"{text}. It has no imagePullSecrets"
     return text
 
 
-def _how_it_ended(spec: Model, status: Model, crash: Model | None) -> str:
+def _how_it_ended(spec: KubeObject, status: KubeObject, crash: KubeObject | None) -> str:
     if crash is None:
         return ""
     if crash.reason == "OOMKilled":
@@ -99,7 +100,9 @@ def _how_it_ended(spec: Model, status: Model, crash: Model | None) -> str:
     return f"runs again, but {text}" if status.state.running else text
 
 
-def _failing_probes(snapshot: Snapshot, pod: Model, spec: Model, status: Model, crash: Model | None) -> Iterator[str]:
+def _failing_probes(
+    snapshot: Snapshot, pod: KubeObject, spec: KubeObject, status: KubeObject, crash: KubeObject | None
+) -> Iterator[str]:
     probes = {"Startup": spec.startupProbe, "Liveness": spec.livenessProbe, "Readiness": spec.readinessProbe}
     for name, probe in probes.items():
         if probe is None:
@@ -115,7 +118,7 @@ def _failing_probes(snapshot: Snapshot, pod: Model, spec: Model, status: Model, 
             yield f"may have been stopped by its {name.lower()} probe ({_probe_as_text(probe, spec)})"
 
 
-def _probe_failure(snapshot: Snapshot, pod: Model, spec: Model, probe_name: str) -> Model | None:
+def _probe_failure(snapshot: Snapshot, pod: KubeObject, spec: KubeObject, probe_name: str) -> KubeObject | None:
     for event in snapshot.warnings(pod):
         place = event.involvedObject.fieldPath
         is_this_container = not place or place.endswith(f"{{{spec.name}}}")
@@ -124,7 +127,7 @@ def _probe_failure(snapshot: Snapshot, pod: Model, spec: Model, probe_name: str)
     return None
 
 
-def _still_matters(snapshot: Snapshot, pod: Model, status: Model, failure: Model) -> bool:
+def _still_matters(snapshot: Snapshot, pod: KubeObject, status: KubeObject, failure: KubeObject) -> bool:
     """For a container that is ready. Probes that failed while it started, or only once, are normal."""
     if snapshot.now - last_seen(failure) > PROBE_MEMORY:
         return False
@@ -133,7 +136,7 @@ def _still_matters(snapshot: Snapshot, pod: Model, status: Model, failure: Model
     return times_seen(failure) >= 3 and last_seen(failure) >= changed_at(pod, "Ready")
 
 
-def _is_overdue(snapshot: Snapshot, status: Model, probe: Model) -> bool:
+def _is_overdue(snapshot: Snapshot, status: KubeObject, probe: KubeObject) -> bool:
     running = status.state.running
     if status.ready or not running:
         return False
@@ -141,7 +144,7 @@ def _is_overdue(snapshot: Snapshot, status: Model, probe: Model) -> bool:
     return not running.startedAt or snapshot.now - running.startedAt >= allowed
 
 
-def _probe_as_text(probe: Model, spec: Model) -> str:
+def _probe_as_text(probe: KubeObject, spec: KubeObject) -> str:
     handler = probe.httpGet or probe.tcpSocket or probe.grpc
     if probe.httpGet:
         text = f"{handler.scheme} {handler.path} on port {handler.port}"
@@ -151,6 +154,6 @@ def _probe_as_text(probe: Model, spec: Model) -> str:
         text = f"runs {one_line(' '.join(probe.exec.command or []), 80)}"
     ports = spec.ports or []
     if handler and ports and not any(handler.port in (port.containerPort, port.name) for port in ports):
-        text += f", though the container declares only {some(str(port.containerPort) for port in ports)}"
+        text += f", though the container declares only {listed(str(port.containerPort) for port in ports)}"
     timing = f"delay {probe.initialDelaySeconds or 0}s, period {probe.periodSeconds}s, timeout {probe.timeoutSeconds}s"
     return f"{text}; {timing}, failure threshold {probe.failureThreshold}"

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import NamedTuple
 
-from ..api import Model
+from ..api import KubeObject
 
 
 class Subject(NamedTuple):
@@ -15,7 +15,7 @@ class Subject(NamedTuple):
     name: str
 
     @classmethod
-    def of(cls, item: Model) -> "Subject":
+    def of(cls, item: KubeObject) -> "Subject":
         return cls(type(item).__name__, item.metadata.namespace or "", item.metadata.name)
 
     def __str__(self) -> str:
@@ -36,29 +36,29 @@ class Finding:
     """Then the log that says why is the previous one."""
 
 
-def condition(item: Model, name: str) -> Model | None:
+def condition(item: KubeObject, name: str) -> KubeObject | None:
     conditions = (item.status and item.status.conditions) or []
     return next((each for each in conditions if each.type == name), None)
 
 
-def is_true(item: Model, name: str) -> bool:
+def is_true(item: KubeObject, name: str) -> bool:
     found = condition(item, name)
     return found is not None and found.status == "True"
 
 
-def changed_at(item: Model, name: str) -> datetime:
+def changed_at(item: KubeObject, name: str) -> datetime:
     """When that condition last changed, or else when the object was made."""
     found = condition(item, name)
     moment: datetime = (found and found.lastTransitionTime) or item.metadata.creationTimestamp
     return moment
 
 
-def is_ready(pod: Model) -> bool:
+def is_ready(pod: KubeObject) -> bool:
     if condition(pod, "Ready"):
         return is_true(pod, "Ready")
     statuses = pod.status.containerStatuses
     return bool(statuses) and all(status.ready for status in statuses)
 
 
-def is_finished(pod: Model) -> bool:
+def is_finished(pod: KubeObject) -> bool:
     return pod.status.phase in ("Succeeded", "Failed")

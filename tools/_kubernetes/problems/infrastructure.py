@@ -7,10 +7,10 @@ from datetime import timedelta
 
 from lightkube.resources.core_v1 import Node, Pod
 
-from ..api import Model
+from ..api import KubeObject
 from ..events import first_seen, last_seen
+from ..formatting import counted, listed, one_line
 from ..revisions import last_edit
-from ..words import counted, one_line, some
 from .containers import PROBE_MEMORY
 from .finding import Finding, Subject, changed_at, condition, is_ready
 from .pods import check_pod
@@ -37,14 +37,14 @@ def check(snapshot: Snapshot) -> Iterator[Finding]:
             yield from check_pod(snapshot, pod)
 
 
-def _check_node(snapshot: Snapshot, node: Model) -> Iterator[Finding]:
+def _check_node(snapshot: Snapshot, node: KubeObject) -> Iterator[Finding]:
     subject = Subject.of(node)
     ready = condition(node, "Ready")
     if ready is None or ready.status != "True":
         reason = f"{ready.reason}: {one_line(ready.message)}" if ready else "its kubelet has never reported"
         cause = f"NotReady, {reason}"
         if pods := [pod for pods in snapshot.live_pods.values() for pod in pods if pod.spec.nodeName == subject.name]:
-            cause += f". It holds {counted(len(pods), 'pod')}, of {some(snapshot.workload_of(p).name for p in pods)}"
+            cause += f". It holds {counted(len(pods), 'pod')}, of {listed(snapshot.workload_of(p).name for p in pods)}"
         yield Finding(subject, cause, changed_at(node, "Ready"))
     for each in node.status.conditions or []:
         if each.status == "True" and not _GOOD_CONDITION.search(each.type):
@@ -68,5 +68,5 @@ def _check_slow_nodes(snapshot: Snapshot) -> Iterator[Finding]:
         elsewhere = {workload for other, there in workloads.items() if other != node for workload in there}
         only_here = sorted(workload.name for workload in here - elsewhere)
         if len(only_here) > 1:
-            cause = f"may be slow or losing packets: probes of {some(only_here)} time out here, and on no other node"
+            cause = f"may be slow or losing packets: probes of {listed(only_here)} time out here, and on no other node"
             yield Finding(Subject("Node", "", node), cause, min(map(first_seen, timeouts[node])))

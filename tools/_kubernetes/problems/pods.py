@@ -5,9 +5,10 @@ from datetime import timedelta
 
 from lightkube.resources.core_v1 import Pod
 
-from ..api import Model
+from ..api import KubeObject
 from ..events import first_seen, last_seen
-from ..words import one_line
+from ..formatting import one_line
+from ..pod_parts import statuses_of
 from . import containers, scheduling
 from .finding import Finding, changed_at, condition, is_ready, is_true
 from .snapshot import Snapshot
@@ -21,7 +22,7 @@ def check(snapshot: Snapshot) -> Iterator[Finding]:
         yield from check_pod(snapshot, pod)
 
 
-def check_pod(snapshot: Snapshot, pod: Model) -> list[Finding]:
+def check_pod(snapshot: Snapshot, pod: KubeObject) -> list[Finding]:
     subject = snapshot.workload_of(pod)
     name = pod.metadata.name
     if pod.status.phase == "Succeeded":
@@ -44,10 +45,9 @@ def check_pod(snapshot: Snapshot, pod: Model) -> list[Finding]:
     return findings
 
 
-def _check_start(snapshot: Snapshot, pod: Model) -> Iterator[Finding]:
+def _check_start(snapshot: Snapshot, pod: KubeObject) -> Iterator[Finding]:
     """Trouble with volumes and the network comes before any container, so only events tell of it."""
-    statuses = (pod.status.initContainerStatuses or []) + (pod.status.containerStatuses or [])
-    waits = [status.state.waiting and status.state.waiting.reason for status in statuses]
+    waits = [status.state.waiting and status.state.waiting.reason for status in statuses_of(pod)]
     if not all(reason in ("ContainerCreating", "PodInitializing") for reason in waits):
         return
     seen = {"FailedScheduling"}  # That is over, since the pod has a node.
@@ -58,13 +58,13 @@ def _check_start(snapshot: Snapshot, pod: Model) -> Iterator[Finding]:
             yield Finding(snapshot.workload_of(pod), cause, first_seen(event), pod.metadata.name)
 
 
-def _check_failed(snapshot: Snapshot, pod: Model) -> list[Finding]:
+def _check_failed(snapshot: Snapshot, pod: KubeObject) -> list[Finding]:
     """Failed pods stay for long. Those that were replaced matter for an hour, and a job's until it succeeds."""
     subject = snapshot.workload_of(pod)
     since = changed_at(pod, "Ready")
     if subject.kind in ("Job", "CronJob"):
         job = snapshot.find("Job", subject.namespace, pod.metadata.ownerReferences[0].name)
-        if job and snapshot.is_made_good(job):
+        if job and snapshot.has_since_succeeded(job):
             return []
     elif subject.kind != "Pod" and snapshot.now - since > containers.RECENT:
         return []
@@ -73,13 +73,13 @@ def _check_failed(snapshot: Snapshot, pod: Model) -> list[Finding]:
     return list(containers.check(snapshot, pod)) or [Finding(subject, "failed", since, pod.metadata.name)]
 
 
-def _why_terminating(snapshot: Snapshot, pod: Model) -> str:
+def _why_terminating(snapshot: Snapshot, pod: KubeObject) -> str:
     if pod.metadata.finalizers:
         return f"stuck in Terminating, held by the finalizers {', '.join(pod.metadata.finalizers)}"
     return f"stuck in Terminating: {_node_trouble(snapshot, pod) or 'its kubelet has not confirmed the end'}"
 
 
-def _why_else(snapshot: Snapshot, pod: Model) -> str:
+def _why_else(snapshot: Snapshot, pod: KubeObject) -> str:
     """Empty for a pod that is only starting."""
     if trouble := _node_trouble(snapshot, pod):
         return f"not ready: {trouble}"
@@ -88,7 +88,7 @@ def _why_else(snapshot: Snapshot, pod: Model) -> str:
             return f"not ready, {event.reason}: {one_line(event.message)}"
     if snapshot.now - changed_at(pod, "Ready") < START_TIME:
         return ""
-    if not pod.status.containerStatuses and not pod.status.initContainerStatuses:
+    if not statuses_of(pod):
         return f"the kubelet of {pod.spec.nodeName} has not taken it up"
     for status in pod.status.initContainerStatuses or []:
         if status.state.running and not status.ready:
@@ -99,6 +99,6 @@ def _why_else(snapshot: Snapshot, pod: Model) -> str:
     return f"not ready: {one_line(ready and (ready.message or ready.reason)) or 'no reason is given'}"
 
 
-def _node_trouble(snapshot: Snapshot, pod: Model) -> str:
+def _node_trouble(snapshot: Snapshot, pod: KubeObject) -> str:
     node = snapshot.find("Node", "", pod.spec.nodeName)
     return f"its node {pod.spec.nodeName} is not ready" if node and not is_true(node, "Ready") else ""

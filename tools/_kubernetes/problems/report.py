@@ -12,11 +12,11 @@ from chatops import ChatopsError
 
 from .. import logs
 from ..api import Cluster, Forbidden
-from ..events import gist
-from ..words import Clock, counted, fitting, one_line, some
+from ..events import without_ids
+from ..formatting import Clock, counted, first_that_fit, listed, one_line
 from . import addresses, infrastructure, pods, routing, storage, workloads
 from .finding import Finding, Subject, is_ready
-from .snapshot import SYSTEM, WORKLOADS, Snapshot, take
+from .snapshot import SYSTEM, WORKLOADS, Snapshot, take_snapshot
 
 CHECKS = (infrastructure.check, workloads.check, pods.check, storage.check, routing.check, addresses.check)
 
@@ -36,7 +36,7 @@ class Group:
 
 async def find_problems(cluster: Cluster, namespace: str, clock: Clock, with_logs: bool) -> str:
     await cluster.require_namespace(namespace)
-    snapshot = await take(cluster, namespace, clock.now)
+    snapshot = await take_snapshot(cluster, namespace, clock.now)
     groups = await asyncio.to_thread(_find_groups, snapshot)
     if with_logs:
         crashes = [alike for group in groups for alike in group.causes.values() if alike[0].crashed_container]
@@ -45,11 +45,11 @@ async def find_problems(cluster: Cluster, namespace: str, clock: Clock, with_log
     place = f"the namespace {namespace} of {cluster.name}" if namespace else f"the cluster {cluster.name}"
     troubled = [subject for group in groups for subject in group.subjects]
     lines = [f"Problems in {place}, in {counted(len(troubled), 'object')}:" if groups else f"No problems in {place}."]
-    blocks = fitting((_block(snapshot, group, clock) for group in groups), MAX_CHARACTERS)
+    blocks = first_that_fit((_block(snapshot, group, clock) for group in groups), MAX_CHARACTERS)
     lines += blocks
     if left_out := [str(subject) for group in groups[len(blocks) :] for subject in group.subjects]:
-        lines.append(f"These have problems too. Ask for their namespace, or describe them: {some(left_out, 25)}.")
-    lines += _the_rest(snapshot, set(troubled))
+        lines.append(f"These have problems too. Ask for their namespace, or describe them: {listed(left_out, 25)}.")
+    lines += _summary_of_the_rest(snapshot, set(troubled))
     return "\n".join(lines + _not_checked(snapshot))
 
 
@@ -57,7 +57,7 @@ async def check_access(cluster: Cluster) -> str:
     """For `chatops doctor`. It looks at one namespace, which is quick in a cluster of any size."""
     version = (await cluster.get_json("version"))["gitVersion"]
     try:
-        snapshot = await take(cluster, cluster.default_namespace, datetime.now(UTC))
+        snapshot = await take_snapshot(cluster, cluster.default_namespace, datetime.now(UTC))
     except Forbidden as refusal:
         raise ChatopsError(f"{refusal} Bind its role there, or give its context the namespace where it is.") from None
     return " ".join([f"Kubernetes {version} answers as {cluster.name}.", *_not_checked(snapshot)])
@@ -68,7 +68,7 @@ def _not_checked(snapshot: Snapshot) -> list[str]:
     if snapshot.missing_rights:
         lines.append(f"Not checked, for lack of the RBAC right to: {', '.join(snapshot.missing_rights)}.")
     if snapshot.failures:
-        lines.append(f"Not checked, since the list failed: {some(snapshot.failures)}.")
+        lines.append(f"Not checked, since the list failed: {listed(snapshot.failures)}.")
     return lines
 
 
@@ -76,13 +76,14 @@ def _find_groups(snapshot: Snapshot) -> list[Group]:
     causes: dict[Subject, dict[str, list[Finding]]] = defaultdict(lambda: defaultdict(list))
     for check in CHECKS:
         for finding in check(snapshot):
-            causes[finding.subject][gist(finding.cause)].append(finding)
+            causes[finding.subject][without_ids(finding.cause)].append(finding)
 
     groups: dict[object, Group] = defaultdict(Group)
     for subject in sorted(causes, key=lambda subject: _urgency(snapshot, subject, causes[subject])):
         # Two workloads may crash alike for different reasons, which their logs will tell.
         has_crashed = any(alike[0].crashed_container for alike in causes[subject].values())
-        group = groups[subject if has_crashed else frozenset(causes[subject])]
+        group_key = subject if has_crashed else frozenset(causes[subject])
+        group = groups[group_key]
         group.subjects.append(subject)
         for key, alike in causes[subject].items():
             group.causes[key] += alike
@@ -104,14 +105,15 @@ def _readiness(snapshot: Snapshot, subject: Subject) -> tuple[int, int | None]:
     """How many of its pods are ready, and how many it should have."""
     ready = sum(map(is_ready, snapshot.live_pods.get(subject, [])))
     workload = snapshot.find(*subject) if subject.kind in ("Deployment", "StatefulSet", "DaemonSet") else None
-    return ready, workloads.wanted_pods(workload) if workload else None
+    wanted = workloads.wanted_pods(workload) if workload else None
+    return ready, wanted
 
 
 async def _add_end_of_log(cluster: Cluster, alike: list[Finding]) -> None:
     """Adds the end of one crashed container's log. The report does without it if the node is slow to answer."""
     finding = alike[0]
-    source = logs.Source(finding.subject.namespace, finding.pod, finding.crashed_container)
-    window = logs.Window(lines=3, previous=finding.has_restarted)
+    source = logs.LogSource(finding.subject.namespace, finding.pod, finding.crashed_container)
+    window = logs.LogRange(lines=3, previous=finding.has_restarted)
     with suppress(ChatopsError, TimeoutError):
         lines = await asyncio.wait_for(logs.read_container(cluster, source, window, 10_000), LOG_SECONDS)
         if text := one_line(" | ".join(line.text for line in lines if line.text.strip()), 240):
@@ -119,7 +121,7 @@ async def _add_end_of_log(cluster: Cluster, alike: list[Finding]) -> None:
 
 
 def _block(snapshot: Snapshot, group: Group, clock: Clock) -> str:
-    lines = [some((_heading(snapshot, subject) for subject in group.subjects), 10)]
+    lines = [listed((_heading(snapshot, subject) for subject in group.subjects), 10)]
     causes = list(group.causes.values())
     lines += [_cause(alike, clock) for alike in causes[:MAX_CAUSES]]
     if len(causes) > MAX_CAUSES:
@@ -133,16 +135,16 @@ def _heading(snapshot: Snapshot, subject: Subject) -> str:
 
 
 def _cause(alike: list[Finding], clock: Clock) -> str:
-    details = [f"Since {clock.tell(min(finding.since for finding in alike))}"]
+    details = [f"Since {clock.format(min(finding.since for finding in alike))}"]
     if names := [finding.pod for finding in alike if finding.pod and finding.subject.kind != "Pod"]:
-        details.append(f"pod {some(names, 1)}")
+        details.append(f"pod {listed(names, 1)}")
     if restarts := sum(finding.restarts for finding in alike):
         details.append(counted(restarts, "restart"))
     cause = alike[0].cause
     return f"- {cause}{'' if cause.endswith('?') else '.'} {', '.join(details)}."
 
 
-def _the_rest(snapshot: Snapshot, troubled: set[Subject]) -> list[str]:
+def _summary_of_the_rest(snapshot: Snapshot, troubled: set[Subject]) -> list[str]:
     """A line each for the services that suffer from the above, for what is on its way, and for all that is healthy."""
     backends = {Subject.of(service): snapshot.pods_behind(service) for service in snapshot.all(Service)}
     unserved = [service for service, behind in backends.items() if behind and not any(map(is_ready, behind))]
@@ -160,12 +162,12 @@ def _the_rest(snapshot: Snapshot, troubled: set[Subject]) -> list[str]:
 
     lines = []
     if unserved:
-        lines.append(f"No ready pod is behind: {some(map(str, unserved), 10)}.")
+        lines.append(f"No ready pod is behind: {listed(map(str, unserved), 10)}.")
     if starting:
-        lines.append(f"Not ready yet, with no fault so far: {some(starting, 10)}.")
+        lines.append(f"Not ready yet, with no fault so far: {listed(starting, 10)}.")
     if healthy:
         counts = [counted(count, kind) for kind, count in Counter(subject.kind for subject in healthy).items()]
         pod_count = sum(len(snapshot.live_pods.get(subject, [])) for subject in healthy)
         with_pods = f", with {counted(pod_count, 'ready pod')}" if pod_count else ""
-        lines.append(f"Healthy: {some(counts, 12)}{with_pods}.")
+        lines.append(f"Healthy: {listed(counts, 12)}{with_pods}.")
     return lines

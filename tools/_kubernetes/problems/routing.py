@@ -9,9 +9,9 @@ from lightkube.resources.apps_v1 import Deployment, StatefulSet
 from lightkube.resources.core_v1 import Service
 from lightkube.resources.networking_v1 import Ingress
 
-from ..api import Model
+from ..api import KubeObject
+from ..formatting import format_labels, listed, one_line
 from ..revisions import last_edit
-from ..words import one_line, pairs, some
 from .finding import Finding, Subject, is_ready
 from .snapshot import Snapshot
 
@@ -34,7 +34,7 @@ def check(snapshot: Snapshot) -> Iterator[Finding]:
                 yield Finding(Subject.of(ingress), cause, last_edit(ingress)[0])
 
 
-def _check_load_balancer(snapshot: Snapshot, service: Model) -> Iterator[str]:
+def _check_load_balancer(snapshot: Snapshot, service: KubeObject) -> Iterator[str]:
     if service.spec.type == "LoadBalancer" and not service.status.loadBalancer.ingress:
         if warnings := snapshot.warnings(service):
             yield f"its load balancer has no address: {one_line(warnings[0].message)}"
@@ -42,9 +42,9 @@ def _check_load_balancer(snapshot: Snapshot, service: Model) -> Iterator[str]:
             yield "its load balancer has no address"
 
 
-def _why_no_pods(snapshot: Snapshot, service: Model) -> Iterator[str]:
+def _why_no_pods(snapshot: Snapshot, service: KubeObject) -> Iterator[str]:
     selector = service.spec.selector
-    text = f"has no endpoints: its selector {pairs(selector)} matches no pod"
+    text = f"has no endpoints: its selector {format_labels(selector)} matches no pod"
     namespace = service.metadata.namespace
     workloads = snapshot.all(Deployment) + snapshot.all(StatefulSet)
     templates = {Subject.of(each): each for each in workloads if each.metadata.namespace == namespace}
@@ -59,22 +59,24 @@ def _why_no_pods(snapshot: Snapshot, service: Model) -> Iterator[str]:
             labels.setdefault(subject, pods[0].metadata.labels or {})
     if likely := _likely_target(service, labels):
         theirs = {key: labels[likely][key] for key in selector if key in labels[likely]} or labels[likely]
-        text += f". The pods of {likely} have {pairs(theirs)}"
+        text += f". The pods of {likely} have {format_labels(theirs)}"
     yield text
 
 
-def _likely_target(service: Model, labels: dict[Subject, dict[str, str]]) -> Subject | None:
+def _likely_target(service: KubeObject, labels: dict[Subject, dict[str, str]]) -> Subject | None:
     """The workload of the service's name, or else the one whose labels are most like its selector."""
     for subject in labels:
         if subject.name == service.metadata.name:
             return subject
     selector = service.spec.selector
-    by_text = {pairs({key: theirs.get(key, "") for key in selector}): subject for subject, theirs in labels.items()}
-    similar = get_close_matches(pairs(selector), by_text, n=1, cutoff=0.8)
+    by_text = {
+        format_labels({key: theirs.get(key, "") for key in selector}): subject for subject, theirs in labels.items()
+    }
+    similar = get_close_matches(format_labels(selector), by_text, n=1, cutoff=0.8)
     return by_text[similar[0]] if similar else None
 
 
-def _check_ports(service: Model, pods: list[Model]) -> Iterator[str]:
+def _check_ports(service: KubeObject, pods: list[KubeObject]) -> Iterator[str]:
     containers = [each for pod in pods for each in pod.spec.containers + (pod.spec.initContainers or [])]
     declared = [port for container in containers for port in container.ports or []]
     for port in service.spec.ports or []:
@@ -83,13 +85,13 @@ def _check_ports(service: Model, pods: list[Model]) -> Iterator[str]:
         if not protocols and isinstance(target, int) and _may_listen_undeclared(pods, containers, target):
             continue
         if not protocols:
-            known = some(map(_port_as_text, declared)) or "none"
+            known = listed(map(_port_as_text, declared)) or "none"
             yield f"its port {port.port} goes to the target port {target}, but its pods declare {known}"
         elif port.protocol not in protocols:
-            yield f"its port {port.port} has the protocol {port.protocol}, but its pods serve {some(protocols)} there"
+            yield f"its port {port.port} has the protocol {port.protocol}, but its pods serve {listed(protocols)} there"
 
 
-def _may_listen_undeclared(pods: list[Model], containers: list[Model], port: int) -> bool:
+def _may_listen_undeclared(pods: list[KubeObject], containers: list[KubeObject], port: int) -> bool:
     """Pods need not declare a port that goes by its number, so only the ports of their main work count against it."""
     own_ports = [each for container in containers if container.name not in _PROXIES for each in container.ports or []]
     if all(_SIDE_PORT.search(each.name or "") for each in own_ports):
@@ -99,11 +101,11 @@ def _may_listen_undeclared(pods: list[Model], containers: list[Model], port: int
     return any(handler and handler.port == port for handler in handlers)
 
 
-def _port_as_text(port: Model) -> str:
+def _port_as_text(port: KubeObject) -> str:
     return f"{port.containerPort} ({port.name})" if port.name else str(port.containerPort)
 
 
-def _check_backends(snapshot: Snapshot, ingress: Model) -> Iterator[str]:
+def _check_backends(snapshot: Snapshot, ingress: KubeObject) -> Iterator[str]:
     paths = [path for rule in ingress.spec.rules or [] if rule.http for path in rule.http.paths]
     for backend in [ingress.spec.defaultBackend, *(path.backend for path in paths)]:
         # The AWS load balancer controller takes this port name for an action, which has no service.
@@ -115,4 +117,4 @@ def _check_backends(snapshot: Snapshot, ingress: Model) -> Iterator[str]:
         if service is None:
             yield f"leads to the Service {name}, which does not exist"
         elif (ports := service.spec.ports) and not any(wanted in (port.port, port.name) for port in ports):
-            yield f"leads to port {wanted} of the Service {name}, which has {some(str(port.port) for port in ports)}"
+            yield f"leads to port {wanted} of the Service {name}, which has {listed(str(port.port) for port in ports)}"

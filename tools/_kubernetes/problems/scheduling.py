@@ -6,25 +6,25 @@ from lightkube.resources.core_v1 import Node, ResourceQuota
 from lightkube.utils.quantity import parse_quantity
 
 from .. import selectors
-from ..api import Model
-from ..words import one_line, pairs, some
+from ..api import KubeObject
+from ..formatting import format_labels, listed, one_line
 from .finding import condition
 from .snapshot import Snapshot
 
 
-def why_pending(snapshot: Snapshot, pod: Model) -> str:
+def why_pending(snapshot: Snapshot, pod: KubeObject) -> str:
     if gates := pod.spec.schedulingGates:
-        return f"held back by the scheduling gates {some(gate.name for gate in gates)}"
+        return f"held back by the scheduling gates {listed(gate.name for gate in gates)}"
     scheduled = condition(pod, "PodScheduled")
     if scheduled is None:
         return f"Pending, and the scheduler {pod.spec.schedulerName} has not looked at it: is that running?"
     message = scheduled.message or scheduled.reason or ""
-    for afterthought in (" no new claims to deallocate", " preemption:", ". not found"):
-        message = message.partition(afterthought)[0]
+    for suffix in (" no new claims to deallocate", " preemption:", ". not found"):
+        message = message.partition(suffix)[0]
     return ". ".join([f"cannot be scheduled: {one_line(message, 500)}", *_details(snapshot, pod, message)])
 
 
-def _details(snapshot: Snapshot, pod: Model, message: str) -> Iterator[str]:
+def _details(snapshot: Snapshot, pod: KubeObject, message: str) -> Iterator[str]:
     wanted = (pod.spec.nodeSelector or {}).items()
     nodes = [node for node in snapshot.all(Node) if wanted <= (node.metadata.labels or {}).items()]
     if "Insufficient" in message:
@@ -36,19 +36,19 @@ def _details(snapshot: Snapshot, pod: Model, message: str) -> Iterator[str]:
     if "untolerated taint" in message:
         taints = [taint for node in nodes for taint in node.spec.taints or [] if taint.effect != "PreferNoSchedule"]
         if taints:
-            yield f"Taints: {some(map(_taint_as_text, taints))}"
-    if cordoned := some(node.metadata.name for node in nodes if node.spec.unschedulable):
+            yield f"Taints: {listed(map(_taint_as_text, taints))}"
+    if cordoned := listed(node.metadata.name for node in nodes if node.spec.unschedulable):
         yield f"Cordoned: {cordoned}"
     if "persistentvolumeclaim" in message and "not found" in message:
         yield from _storage_quotas(snapshot, pod.metadata.namespace)
 
 
-def _taint_as_text(taint: Model) -> str:
+def _taint_as_text(taint: KubeObject) -> str:
     value = f"={taint.value}" if taint.value else ""
     return f"{taint.key}{value}:{taint.effect}"
 
 
-def _shortages(pod: Model, nodes: list[Model], message: str) -> Iterator[str]:
+def _shortages(pod: KubeObject, nodes: list[KubeObject], message: str) -> Iterator[str]:
     requests = [container.resources.requests or {} for container in pod.spec.containers]
     for resource in dict.fromkeys(name for request in requests for name in request):
         if f"Insufficient {resource}" not in message:
@@ -60,16 +60,16 @@ def _shortages(pod: Model, nodes: list[Model], message: str) -> Iterator[str]:
         yield text
 
 
-def _node_rules(pod: Model) -> Iterator[str]:
+def _node_rules(pod: KubeObject) -> Iterator[str]:
     if pod.spec.nodeSelector:
-        yield f"Its node selector is {pairs(pod.spec.nodeSelector)}"
+        yield f"Its node selector is {format_labels(pod.spec.nodeSelector)}"
     affinity = pod.spec.affinity and pod.spec.affinity.nodeAffinity
     if required := affinity and affinity.requiredDuringSchedulingIgnoredDuringExecution:
         terms = [(term.matchExpressions or []) + (term.matchFields or []) for term in required.nodeSelectorTerms]
         yield "Its node affinity is " + " or ".join(",".join(map(selectors.rule_as_text, term)) for term in terms)
 
 
-def _pod_rules(pod: Model) -> Iterator[str]:
+def _pod_rules(pod: KubeObject) -> Iterator[str]:
     if not (affinity := pod.spec.affinity):
         return
     for verb, rules in (("needs", affinity.podAffinity), ("avoids", affinity.podAntiAffinity)):

@@ -27,9 +27,9 @@ from lightkube.resources.storage_v1 import StorageClass
 
 from chatops import ChatopsError
 
-from ..api import Cluster, Forbidden, Model
+from ..api import Cluster, Forbidden, KubeObject
 from ..events import last_seen
-from ..words import one_line
+from ..formatting import one_line
 from .finding import Subject, is_finished, is_true
 
 WORKLOADS = (Deployment, StatefulSet, DaemonSet, CronJob, Job, ReplicaSet)
@@ -52,29 +52,29 @@ class Snapshot:
     now: datetime
     namespace: str
     """Empty for the whole cluster."""
-    lists: dict[type, list[Model]]
+    lists: dict[type, list[KubeObject]]
     """A kind that the bot may not list is absent, so that it is not taken for "there are none"."""
-    system_pods: list[Model]
+    system_pods: list[KubeObject]
     """Those of kube-system, if that is outside the namespace."""
     has_all_services: bool
     missing_rights: list[str]
     failures: list[str]
     """The lists that a cluster in trouble did not give."""
 
-    def all(self, resource: type) -> list[Model]:
+    def all(self, resource: type) -> list[KubeObject]:
         """Those in the namespace, and those that have none."""
         items = self.lists.get(resource, [])
         return [item for item in items if not self.namespace or item.metadata.namespace in (None, self.namespace)]
 
-    def find(self, kind: str, namespace: str, name: str) -> Model | None:
+    def find(self, kind: str, namespace: str, name: str) -> KubeObject | None:
         return self._by_subject.get(Subject(kind, namespace, name))
 
-    def warnings(self, item: Model) -> list[Model]:
+    def warnings(self, item: KubeObject) -> list[KubeObject]:
         """The latest first. Those of an earlier object of that name are left out."""
         events = self._events.get(Subject.of(item), [])
         return [event for event in events if event.involvedObject.uid in (None, item.metadata.uid)]
 
-    def workload_of(self, item: Model) -> Subject:
+    def workload_of(self, item: KubeObject) -> Subject:
         """Its topmost controller, or itself."""
         owner = next((each for each in item.metadata.ownerReferences or [] if each.controller), None)
         if owner is None or owner.kind == "Node":
@@ -84,18 +84,18 @@ class Snapshot:
             return self.workload_of(parent)
         return subject
 
-    def pods_behind(self, service: Model) -> list[Model]:
+    def pods_behind(self, service: KubeObject) -> list[KubeObject]:
         selector = (service.spec.selector or {}).items()
         by_label = [self._pods_by_label.get((service.metadata.namespace, *label), []) for label in selector]
         return [pod for pod in min(by_label, key=len, default=[]) if selector <= pod.metadata.labels.items()]
 
-    def is_made_good(self, job: Model) -> bool:
+    def has_since_succeeded(self, job: KubeObject) -> bool:
         """Whether the job succeeded in the end, or a later run of its CronJob did."""
         success = self._latest_successes.get(self.workload_of(job))
         return success is not None and success >= job.metadata.creationTimestamp
 
     @cached_property
-    def live_pods(self) -> dict[Subject, list[Model]]:
+    def live_pods(self) -> dict[Subject, list[KubeObject]]:
         """By workload, without those that have finished or are being deleted."""
         pods = defaultdict(list)
         for pod in self.all(Pod):
@@ -104,8 +104,8 @@ class Snapshot:
         return dict(pods)
 
     @cached_property
-    def _pods_by_label(self) -> dict[tuple[str, ...], list[Model]]:
-        index: dict[tuple[str, ...], list[Model]] = defaultdict(list)
+    def _pods_by_label(self) -> dict[tuple[str, ...], list[KubeObject]]:
+        index: dict[tuple[str, ...], list[KubeObject]] = defaultdict(list)
         for pod in (pod for pods in self.live_pods.values() for pod in pods):
             for key, value in (pod.metadata.labels or {}).items():
                 index[pod.metadata.namespace, key, value].append(pod)
@@ -121,11 +121,11 @@ class Snapshot:
         return times
 
     @cached_property
-    def _by_subject(self) -> dict[Subject, Model]:
+    def _by_subject(self) -> dict[Subject, KubeObject]:
         return {Subject.of(item): item for items in self.lists.values() for item in items}
 
     @cached_property
-    def _events(self) -> dict[Subject, list[Model]]:
+    def _events(self) -> dict[Subject, list[KubeObject]]:
         events = defaultdict(list)
         for event in sorted(self.lists.get(Event, []), key=last_seen, reverse=True):
             about = event.involvedObject
@@ -133,13 +133,13 @@ class Snapshot:
         return events
 
 
-async def take(cluster: Cluster, namespace: str, now: datetime) -> Snapshot:
+async def take_snapshot(cluster: Cluster, namespace: str, now: datetime) -> Snapshot:
     """Only the list of pods is a must."""
-    lists: dict[type, list[Model]] = {Pod: await cluster.list(Pod, namespace)}
+    lists: dict[type, list[KubeObject]] = {Pod: await cluster.list(Pod, namespace)}
     missing_rights = []
     failures = []
 
-    async def read(resource: type, where: str, **selectors: Any) -> list[Model] | None:
+    async def read(resource: type, where: str, **selectors: Any) -> list[KubeObject] | None:
         try:
             return await cluster.list(resource, where, **selectors)
         except Forbidden as refusal:

@@ -8,8 +8,8 @@ from lightkube.resources.storage_v1 import StorageClass
 from lightkube.utils.quantity import parse_quantity
 
 from .. import selectors
-from ..api import Model
-from ..words import one_line, some
+from ..api import KubeObject
+from ..formatting import listed, one_line
 from .finding import Finding, Subject
 from .snapshot import Snapshot
 
@@ -36,7 +36,7 @@ def check(snapshot: Snapshot) -> Iterator[Finding]:
             yield Finding(subject, cause, claim.metadata.creationTimestamp)
 
 
-def _waits_for_a_pod(claim: Model, storage_class: Model, is_used: bool) -> bool:
+def _waits_for_a_pod(claim: KubeObject, storage_class: KubeObject, is_used: bool) -> bool:
     """Such a class makes no volume until a pod has a node, so the fault is not the claim's."""
     if claim.status.phase != "Pending" or storage_class.volumeBindingMode != "WaitForFirstConsumer":
         return False
@@ -45,7 +45,7 @@ def _waits_for_a_pod(claim: Model, storage_class: Model, is_used: bool) -> bool:
     return "volume.kubernetes.io/selected-node" not in (claim.metadata.annotations or {})
 
 
-def _reasons(snapshot: Snapshot, claim: Model, storage_class: Model | None) -> Iterator[str]:
+def _reasons(snapshot: Snapshot, claim: KubeObject, storage_class: KubeObject | None) -> Iterator[str]:
     if claim.status.phase == "Lost":
         yield f"its volume {claim.spec.volumeName} is gone"
         return
@@ -60,9 +60,9 @@ def _reasons(snapshot: Snapshot, claim: Model, storage_class: Model | None) -> I
     # Volumes that are made by hand may share a class that exists only as a name.
     is_unknown_class = not storage_class and all(volume.spec.storageClassName != class_name for volume in volumes)
     if class_name and is_unknown_class and StorageClass in snapshot.lists:
-        classes = some(each.metadata.name for each in snapshot.all(StorageClass)) or "none"
+        classes = listed(each.metadata.name for each in snapshot.all(StorageClass)) or "none"
         yield f"the storage class {class_name} does not exist (there are: {classes})"
-        volumes = [volume for volume in volumes if len(_misfits(claim, volume)) == 1]
+        volumes = [volume for volume in volumes if len(_mismatches(claim, volume)) == 1]
         if not volumes:
             return
     if PersistentVolume in snapshot.lists:
@@ -71,41 +71,41 @@ def _reasons(snapshot: Snapshot, claim: Model, storage_class: Model | None) -> I
         yield one_line(warnings[0].message)
 
 
-def _nearest_volumes(claim: Model, volumes: list[Model]) -> Iterator[str]:
+def _nearest_volumes(claim: KubeObject, volumes: list[KubeObject]) -> Iterator[str]:
     if wanted := claim.spec.volumeName:
         volumes = [volume for volume in volumes if volume.metadata.name == wanted]
     if not volumes:
         yield f"the volume {wanted} does not exist" if wanted else "there is no volume, and no class that makes one"
         return
     of_its_class = [each for each in volumes if _class_of(each) == _class_of(claim)]
-    misfits = {volume.metadata.name: _misfits(claim, volume) for volume in of_its_class or volumes}
-    fewest = min(map(len, misfits.values()))
-    nearest = [name for name in misfits if len(misfits[name]) == fewest]
+    mismatches = {volume.metadata.name: _mismatches(claim, volume) for volume in of_its_class or volumes}
+    fewest = min(map(len, mismatches.values()))
+    nearest = [name for name in mismatches if len(mismatches[name]) == fewest]
     for name in nearest[:2]:
-        yield f"the volume {name} {' and '.join(misfits[name]) or 'fits, but is not bound yet'}"
+        yield f"the volume {name} {' and '.join(mismatches[name]) or 'fits, but is not bound yet'}"
 
 
-def _class_of(item: Model) -> str:
+def _class_of(item: KubeObject) -> str:
     return item.spec.storageClassName or "(none)"
 
 
-def _misfits(claim: Model, volume: Model) -> list[str]:
+def _mismatches(claim: KubeObject, volume: KubeObject) -> list[str]:
     wanted = claim.spec
     offered = volume.spec
-    misfits = []
+    mismatches = []
     if _class_of(volume) != _class_of(claim):
-        misfits.append(f"has the class {_class_of(volume)}, not {_class_of(claim)}")
+        mismatches.append(f"has the class {_class_of(volume)}, not {_class_of(claim)}")
     size = wanted.resources.requests["storage"]
     if (parse_quantity(offered.capacity["storage"]) or 0) < (parse_quantity(size) or 0):
-        misfits.append(f"is too small, with {offered.capacity['storage']} of the {size} requested")
+        mismatches.append(f"is too small, with {offered.capacity['storage']} of the {size} requested")
     if not set(wanted.accessModes) <= set(offered.accessModes):
-        misfits.append(f"has the access mode {some(offered.accessModes)}, not {some(wanted.accessModes)}")
+        mismatches.append(f"has the access mode {listed(offered.accessModes)}, not {listed(wanted.accessModes)}")
     if wanted.volumeMode != offered.volumeMode:
-        misfits.append(f"has the volume mode {offered.volumeMode}, not {wanted.volumeMode}")
+        mismatches.append(f"has the volume mode {offered.volumeMode}, not {wanted.volumeMode}")
     if wanted.selector and not selectors.matches(wanted.selector, volume.metadata.labels):
-        misfits.append(f"does not match the selector {selectors.as_text(wanted.selector)}")
+        mismatches.append(f"does not match the selector {selectors.as_text(wanted.selector)}")
     if holder := offered.claimRef:
         is_same_name = (holder.namespace, holder.name) == (claim.metadata.namespace, claim.metadata.name)
         if not is_same_name or holder.uid not in (None, claim.metadata.uid):
-            misfits.append(f"is taken by the claim {holder.namespace}/{holder.name} ({volume.status.phase})")
-    return misfits
+            mismatches.append(f"is taken by the claim {holder.namespace}/{holder.name} ({volume.status.phase})")
+    return mismatches

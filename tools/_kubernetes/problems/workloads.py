@@ -8,10 +8,10 @@ from lightkube.resources.batch_v1 import CronJob, Job
 from lightkube.resources.core_v1 import ResourceQuota
 from lightkube.utils.quantity import parse_quantity
 
-from ..api import Model
+from ..api import KubeObject
 from ..events import first_seen, last_seen
+from ..formatting import one_line
 from ..revisions import last_edit
-from ..words import one_line
 from .containers import RECENT
 from .finding import Finding, Subject, changed_at, condition, is_true
 from .snapshot import Snapshot
@@ -40,15 +40,15 @@ def check(snapshot: Snapshot) -> Iterator[Finding]:
         yield from _check_quota(quota)
 
 
-def wanted_pods(workload: Model) -> int | None:
+def wanted_pods(workload: KubeObject) -> int | None:
     """None for what has no steady number of pods."""
     if type(workload) is DaemonSet:
-        status: Model = workload.status
+        status: KubeObject = workload.status
         return int(status.desiredNumberScheduled)
     return getattr(workload.spec, "replicas", None)
 
 
-def _check_rollout(deployment: Model) -> Iterator[Finding]:
+def _check_rollout(deployment: KubeObject) -> Iterator[Finding]:
     progress = condition(deployment, "Progressing")
     if progress and progress.reason == "ProgressDeadlineExceeded":
         updated = f"{deployment.status.updatedReplicas or 0} of {deployment.spec.replicas} pods updated"
@@ -56,11 +56,12 @@ def _check_rollout(deployment: Model) -> Iterator[Finding]:
         yield Finding(Subject.of(deployment), cause, changed_at(deployment, "Progressing"))
 
 
-def _check_missing_pods(snapshot: Snapshot, workload: Model) -> Iterator[Finding]:
+def _check_missing_pods(snapshot: Snapshot, workload: KubeObject) -> Iterator[Finding]:
     subject = Subject.of(workload)
     count = len(snapshot.live_pods.get(subject, []))
     is_unseen = (workload.status.observedGeneration or 0) < workload.metadata.generation
-    if count >= (wanted_pods(workload) or 0) and (count or not is_unseen):
+    has_enough = count >= (wanted_pods(workload) or 0)
+    if has_enough and (count or not is_unseen):
         return
     if refusals := list(_refused_pods(snapshot, workload)):
         yield from refusals
@@ -71,7 +72,7 @@ def _check_missing_pods(snapshot: Snapshot, workload: Model) -> Iterator[Finding
         yield Finding(subject, "lacks pods, and is paused", changed_at(workload, "Progressing"))
 
 
-def _refused_pods(snapshot: Snapshot, workload: Model) -> Iterator[Finding]:
+def _refused_pods(snapshot: Snapshot, workload: KubeObject) -> Iterator[Finding]:
     """Only a ReplicaSet keeps this in its status. The others tell it in events."""
     events = [event for event in snapshot.warnings(workload) if event.reason == "FailedCreate"]
     if events:
@@ -79,8 +80,8 @@ def _refused_pods(snapshot: Snapshot, workload: Model) -> Iterator[Finding]:
         yield Finding(snapshot.workload_of(workload), cause, min(map(first_seen, events)))
 
 
-def _check_job(snapshot: Snapshot, job: Model) -> Iterator[Finding]:
-    if snapshot.is_made_good(job):
+def _check_job(snapshot: Snapshot, job: KubeObject) -> Iterator[Finding]:
+    if snapshot.has_since_succeeded(job):
         return
     failure = condition(job, "Failed")
     if failure and failure.status == "True":
@@ -90,14 +91,14 @@ def _check_job(snapshot: Snapshot, job: Model) -> Iterator[Finding]:
         yield from _refused_pods(snapshot, job)
 
 
-def _check_cron_job(snapshot: Snapshot, cron_job: Model) -> Iterator[Finding]:
+def _check_cron_job(snapshot: Snapshot, cron_job: KubeObject) -> Iterator[Finding]:
     last_run = cron_job.status.lastScheduleTime or snapshot.now - RECENT
     for event in snapshot.warnings(cron_job)[:1]:
         if last_seen(event) > last_run:
             yield Finding(Subject.of(cron_job), f"{event.reason}: {one_line(event.message)}", first_seen(event))
 
 
-def _check_autoscaler(autoscaler: Model) -> Iterator[Finding]:
+def _check_autoscaler(autoscaler: KubeObject) -> Iterator[Finding]:
     target = autoscaler.spec.scaleTargetRef
     subject = Subject(target.kind, autoscaler.metadata.namespace, target.name)
     label = f"its autoscaler {autoscaler.metadata.name}"
@@ -111,7 +112,7 @@ def _check_autoscaler(autoscaler: Model) -> Iterator[Finding]:
         yield Finding(subject, cause, changed_at(autoscaler, "ScalingLimited"))
 
 
-def _check_quota(quota: Model) -> Iterator[Finding]:
+def _check_quota(quota: KubeObject) -> Iterator[Finding]:
     """A Service or a claim that a quota refused does not exist, so the full quota is all that shows."""
     full = []
     for resource, limit in (quota.status.hard or {}).items():

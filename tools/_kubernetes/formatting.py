@@ -1,4 +1,4 @@
-"""Times, lists and messages, kept short."""
+"""Formats times, lists and messages, and keeps them short."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
@@ -7,20 +7,20 @@ from datetime import UTC, datetime, timedelta, tzinfo
 
 @dataclass(frozen=True)
 class Clock:
-    """Tells times in the reader's zone."""
+    """Formats times in the reader's zone."""
 
     zone: tzinfo
     now: datetime = field(default_factory=lambda: datetime.now(UTC))
 
-    def tell(self, moment: datetime) -> str:
+    def format(self, moment: datetime) -> str:
         """Such as "14:02 CET (12m ago)". Another day has its date."""
         local = moment.astimezone(self.zone)
         is_today = local.date() == self.now.astimezone(self.zone).date()
         day = "" if is_today else f"{local:%Y-%m-%d} "
-        return f"{day}{local:%H:%M %Z} ({length(self.now - moment)} ago)"
+        return f"{day}{local:%H:%M %Z} ({format_duration(self.now - moment)} ago)"
 
 
-def length(duration: timedelta) -> str:
+def format_duration(duration: timedelta) -> str:
     seconds = max(0, int(duration.total_seconds()))
     for unit, size in (("d", 86400), ("h", 3600), ("m", 60)):
         if seconds >= 2 * size:
@@ -32,14 +32,14 @@ def counted(count: int, noun: str) -> str:
     return f"{count} {noun}" if count == 1 else f"{count} {noun}s"
 
 
-def some(names: Iterable[str], limit: int = 5) -> str:
+def listed(names: Iterable[str], limit: int = 5) -> str:
     """The first distinct ones, and how many more there are."""
     distinct = list(dict.fromkeys(names))
     more = f" and {len(distinct) - limit} more" if len(distinct) > limit else ""
     return ", ".join(distinct[:limit]) + more
 
 
-def pairs(values: Mapping[str, object] | None) -> str:
+def format_labels(values: Mapping[str, object] | None) -> str:
     return ",".join(f"{key}={value}" for key, value in (values or {}).items())
 
 
@@ -51,7 +51,7 @@ def one_line(text: str | None, limit: int = 320) -> str:
     return f"{line[: limit // 2]} … {line[-limit // 2 :]}"
 
 
-def fitting(blocks: Iterable[str], characters: int) -> list[str]:
+def first_that_fit(blocks: Iterable[str], characters: int) -> list[str]:
     """The first blocks that fit, and at least one."""
     kept: list[str] = []
     for block in blocks:
