@@ -26,7 +26,7 @@ from .history import MessageHistory
 from .messages import display_name, is_guest
 from .places import DIRECT_CHANNEL, GROUP_DM, PLACEHOLDER_EMPTY, PREFIX, THREADS, live_token, without_prefix
 from .settings import DiscordSettings
-from .webhook import InteractionWebhook, doubt_empty_placeholder
+from .webhook import InteractionWebhook, mark_placeholder_unknown
 from .writer import DiscordWriter
 
 if TYPE_CHECKING:
@@ -53,7 +53,7 @@ class Discord(PacedAdapter):
         self._guild_ids = self._own_settings.discord_guild_ids
         if not self._own_settings.discord_bot_token:
             raise ChatopsError("DISCORD_BOT_TOKEN is not set. It is on the Bot page of Discord's developer portal.")
-        if not self._guild_ids or not all(guild_id.isdecimal() for guild_id in self._guild_ids):
+        if not self._guild_ids:
             raise ChatopsError(
                 "DISCORD_GUILD_IDS must list the ids of the servers that the bot may serve, separated by commas. "
                 "With Developer Mode on, right-click a server and choose Copy Server ID."
@@ -82,7 +82,8 @@ class Discord(PacedAdapter):
         interactions = InteractionHandler(
             self.inbox, self._api, self._directory, self._webhook, has_replicas=has_replicas
         )
-        listener = self._listener = Listener(self.inbox, self._api, self._directory, self._history, interactions)
+        listener = Listener(self.inbox, self._api, self._directory, self._history, interactions)
+        self._listener = listener
         if self._cannot_watch_bots:
             log.error(_NO_CONTENT)
         self._gateway = Gateway(
@@ -140,14 +141,14 @@ class Discord(PacedAdapter):
 
     def reply(self, place: Place, posted: PostedMessages) -> OutgoingReply:
         if posted.resumed or posted.messages:
-            doubt_empty_placeholder(place)
+            mark_placeholder_unknown(place)
         has_placeholder = bool(live_token(place)) and place.address.get("first_response") == PLACEHOLDER_EMPTY
         mention = f"<@{without_prefix(place.notify)}>\n" if place.notify else ""
         reserved = len(heading(place) + mention)
         return super().reply(place, replace(posted, has_placeholder=has_placeholder, reserved=reserved))
 
     async def show(self, place: Place, card: Card, message_id: str | None = None) -> str:
-        doubt_empty_placeholder(place)
+        mark_placeholder_unknown(place)
         return await super().show(place, card, message_id)
 
     async def person(self, user: str) -> Person | None:

@@ -1,4 +1,4 @@
-"""How far the bot has heard, kept in the store. Discord sends a new session nothing of what was said before it."""
+"""Stores the id of the last message received, since Discord sends a new session none of the earlier ones."""
 
 import asyncio
 from contextlib import suppress

@@ -60,6 +60,7 @@ class Listener:
         self._in_flight = Tasks()
         self.bookmark = Bookmark(inbox, self._in_flight)
         self._missed_after: asyncio.Task[int | None]
+        """Set by `on_new_session`, which comes before any other event."""
 
     def handlers(self) -> list[EventHandler]:
         return [
@@ -87,7 +88,7 @@ class Listener:
         await self._in_flight.cancel()
 
     def on_new_session(self) -> None:
-        self._missed_after = self._in_flight.start(_patiently(self.bookmark.load))
+        self._missed_after = self._in_flight.start(_with_retries(self.bookmark.load))
         self._in_flight.start(_log_failure("session", self._catch_up_on_dms()))
 
     async def on_interaction(self, interaction: discord.Interaction) -> None:
@@ -97,13 +98,13 @@ class Listener:
         if str(message.author.id) != self._bot_id:
             direct_channel_ids = [] if _guild_id(message) else [message.channel.id]
             self.bookmark.advance(message.id, *direct_channel_ids)
-            self._handle_in_order("message", message.channel.id, partial(self._parsed_message, message, False))
+            self._handle_in_order("message", message.channel.id, partial(self._parsed_message, message, is_edit=False))
 
     async def on_raw_message_edit(self, event: discord.RawMessageUpdateEvent) -> None:
         message = event.message
         # A link preview or a pin also updates a message, but sets no time of editing.
         if message.edited_at and str(message.author.id) != self._bot_id:
-            self._handle_in_order("edit", event.channel_id, partial(self._parsed_message, message, True))
+            self._handle_in_order("edit", event.channel_id, partial(self._parsed_message, message, is_edit=True))
 
     async def on_raw_message_delete(self, event: discord.RawMessageDeleteEvent) -> None:
         handle = partial(self._deleted, event.guild_id, event.channel_id, [event.message_id])
@@ -153,7 +154,7 @@ class Listener:
 
         async def after_earlier_events() -> None:
             async with self._channel_locks.setdefault(channel_id, asyncio.Lock()):
-                await _patiently(handle)
+                await _with_retries(handle)
 
         self._in_flight.start(_log_failure(event_name, after_earlier_events()))
 
@@ -228,7 +229,9 @@ class Listener:
             return replace(message, quotes=(replace(quoted, text=UNREADABLE_QUOTE),)) if is_withheld else message
         self._directory.learn_message(replied_to)
         is_root = quoted.id == message.place.thread  # which the engine reads with the thread
-        return message if is_root and message.text else replace(message, quotes=(quoted,))
+        if is_root and message.text:
+            return message
+        return replace(message, quotes=(quoted,))
 
     async def _deleted(self, guild_id: int | None, channel_id: int, message_ids: Collection[int]) -> None:
         if guild_id is not None and not self._origins.serves_guild(guild_id):
@@ -245,7 +248,7 @@ def _guild_id(message: discord.Message) -> int | None:
     return message.guild.id if message.guild else None
 
 
-async def _patiently(handle: Callable[[], Awaitable[T]]) -> T:
+async def _with_retries(handle: Callable[[], Awaitable[T]]) -> T:
     """Discord sends no event twice, so a fault of the database or of Discord's API is waited out."""
     deadline = time.monotonic() + _RETRY_SECONDS
     failures = 0

@@ -40,7 +40,7 @@ class TokenRefused(ChatopsError):
     """The write must be made as the bot instead."""
 
 
-def doubt_empty_placeholder(place: Place) -> None:
+def mark_placeholder_unknown(place: Place) -> None:
     """For a write after the turn's first reply, which may have filled the placeholder and failed to store that."""
     if place.address.get("first_response") == PLACEHOLDER_EMPTY:
         del place.address["first_response"]
@@ -80,7 +80,7 @@ class InteractionWebhook:
         async with self.lock(place.address["token"]):
             return await self._is_placeholder_empty(place)
 
-    async def dress_empty_placeholder(self, place: Place, body: Json) -> None:
+    async def edit_empty_placeholder(self, place: Place, body: Json) -> None:
         """Changes what it shows. It still counts as empty."""
         token = place.address["token"]
         async with self.lock(token):

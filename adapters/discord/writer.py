@@ -104,7 +104,7 @@ class DiscordWriter:
                 await self._webhook.delete_empty_placeholder(place)
             elif heading(place):
                 body = message_body(THINKING, rows=frame_rows(place, Frame(live=True)))
-                await self._webhook.dress_empty_placeholder(place, with_heading(place, body))
+                await self._webhook.edit_empty_placeholder(place, with_heading(place, body))
         elif busy and "private" not in place.address:
             channel_id = await self._directory.channel_to_write_in(place)
             await self._api.request("POST", f"/channels/{channel_id}/typing")

@@ -23,7 +23,7 @@ from .cards import chosen_card
 from .connector import Connector
 from .dialect import escape
 from .directory import TeamsDirectory
-from .graph import Graph
+from .graph import GraphApi
 from .graph_messages import HOSTED_SCHEME
 from .history import History
 from .improvements import history_improvement
@@ -61,7 +61,7 @@ class Teams(PacedAdapter):
         self._keys = self._sign_in.keys
         self._connector = Connector(self._sign_in, self.scheduler)
         self._directory = TeamsDirectory(self._connector, inbox, needs_channel_names=_may_name_a_channel(settings))
-        self._graph = Graph(own_settings, self._sign_in, self.scheduler)
+        self._graph = GraphApi(own_settings, self._sign_in, self.scheduler)
         self._history = History(self._graph, self._directory, self._sign_in.app_id)
         self._own_posts = OwnPosts(self._history, self._sign_in.app_id)
         reaction = WorkingReaction(self._connector, self.scheduler)

@@ -25,6 +25,6 @@ def card_texts(node: object, key: str = "") -> Iterator[str]:
         yield node
 
 
-def closed_file(name: str | None = None) -> Attachment:
+def inaccessible_file(name: str | None = None) -> Attachment:
     """A file in SharePoint, which the bot can name but not open."""
     return Attachment(name or "A file", url="")

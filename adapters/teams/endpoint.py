@@ -35,7 +35,7 @@ class ActivityEndpoint:
         self._verifier = verifier
         self._connector = connector
         self._handler = handler
-        self._noted_service_url = ""
+        self._saved_service_url = ""
 
     async def serve(self, request: web.Request) -> web.Response:
         try:
@@ -59,9 +59,9 @@ class ActivityEndpoint:
         content = await request.read()
         with reading_activity():
             body: Json = orjson.loads(content)
-            objection = self._verifier.objection_to(body, claims)
-        if objection:
-            raise _ForbiddenActivity(objection)
+            reason = self._verifier.reason_to_refuse(body, claims)
+        if reason:
+            raise _ForbiddenActivity(reason)
         return body
 
     async def _dispatch(self, body: Json) -> web.Response:
@@ -76,11 +76,11 @@ class ActivityEndpoint:
         return web.json_response(responder.response.body, status=responder.response.status)
 
     async def _trust_service(self, service_url: str) -> None:
-        """The note lets a hook or a schedule post there after a restart."""
+        """Saving it lets a hook or a schedule post there after a restart."""
         self._connector.trust_service(service_url)
-        if service_url != self._noted_service_url:
+        if service_url != self._saved_service_url:
             await self._inbox.save_value(LAST_SERVICE_KEY, service_url)
-            self._noted_service_url = service_url
+            self._saved_service_url = service_url
 
 
 class _InvokeResponder(BotAdapter):  # type: ignore[misc]

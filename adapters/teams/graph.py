@@ -29,14 +29,14 @@ _REFUSAL_SECONDS = 300
 _MAX_PAGES = 10
 
 
-class Graph:
+class GraphApi:
     """Its requests raise Gone if the bot may not read, or there is no such thing. Its trouble is not in /healthz."""
 
     def __init__(self, settings: TeamsSettings, sign_in: SignIn, scheduler: WriteScheduler) -> None:
         self._configured_url = settings.teams_graph_url
         self._sign_in = sign_in
-        self.http = PlatformHttp("Microsoft Graph")
-        self.token = Token(sign_in, "graph", self.http)
+        self._http = PlatformHttp("Microsoft Graph")
+        self.token = Token(sign_in, "graph", self._http)
         self.has_worked = False
         self._scheduler = scheduler
         self._refused: TTLCache[str, bool] = TTLCache(4000, _REFUSAL_SECONDS)
@@ -49,6 +49,10 @@ class Graph:
         cloud = self._sign_in.cloud
         # A token from elsewhere, be it another of Microsoft's clouds, must not be sent to this one's Graph.
         return cloud.graph if self._sign_in.token_url.host == URL(cloud.login).host else None
+
+    @property
+    def trouble(self) -> str | None:
+        return self._http.trouble
 
     def is_busy(self, channel: str) -> bool:
         """Whether a request for that channel would have to wait for the rate limit."""
@@ -96,16 +100,16 @@ class Graph:
 
     async def _attempt(self, channel: str, url: URL) -> Json:
         async def send(headers: dict[str, str]) -> Json:
-            answer = await self.http.request("GET", url, headers=headers)
+            answer = await self._http.request("GET", url, headers=headers)
             return answer if isinstance(answer, dict) else {}
 
         try:
             async with asyncio.timeout(_REQUEST_SECONDS):
                 answer = await self.token.authorize(send)
         except TimeoutError:
-            raise self.http.record_trouble(WriteFailed("Microsoft Graph did not answer.")) from None
+            raise self._http.record_trouble(WriteFailed("Microsoft Graph did not answer.")) from None
         finally:
             self._just_read[channel] = True
         self.has_worked = True
-        self.http.clear_trouble()
+        self._http.clear_trouble()
         return answer

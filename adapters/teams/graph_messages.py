@@ -13,7 +13,7 @@ from chatops.core.conversation import Attachment, Incoming, Place
 from chatops.core.steps import Steps
 from chatops.platform.http import Json
 
-from .contents import card_texts, closed_file, is_card
+from .contents import card_texts, inaccessible_file, is_card
 from .html_message import HtmlMessage, read_html
 from .places import BOT_ID_PREFIX, PREFIX
 
@@ -64,7 +64,7 @@ def _read_message(message: Json, group: str, channel: str, app_id: str) -> Incom
     attachments = message.get("attachments") or ()
     others_words = [text for attachment in attachments for text in _texts_of(attachment)]
     others_words += [_as_quote(quote.name, quote.text) for quote in body.quotes]
-    files = [closed_file(each.get("name")) for each in attachments if each.get("contentType") == "reference"]
+    files = [inaccessible_file(each.get("name")) for each in attachments if each.get("contentType") == "reference"]
     root = message.get("replyToId")
     path = [root, "replies", message["id"]] if root else [message["id"]]
     return Incoming(

@@ -67,7 +67,7 @@ class InboxHandler(ActivityHandler):  # type: ignore[misc]
         activity = turn_context.activity
         if is_submitted_card(activity):
             if press := read_submitted_press(activity):
-                await self._decide_unseen(press.place, press.user, self._take_press(press))
+                await self._decide_without_response(press.place, press.user, self._take_press(press))
         elif activity.id:
             await self._inbox.receive(await self._hear(activity))
 
@@ -84,7 +84,7 @@ class InboxHandler(ActivityHandler):  # type: ignore[misc]
     async def on_message_reaction_activity(self, turn_context: TurnContext) -> None:
         if reaction := read_stop_reaction(turn_context.activity):
             stopping = self._inbox.stop_reacted(reaction.message_id, reaction.user, reaction.place.channel)
-            await self._decide_unseen(reaction.place, reaction.user, stopping)
+            await self._decide_without_response(reaction.place, reaction.user, stopping)
 
     async def on_invoke_activity(self, turn_context: TurnContext) -> InvokeResponse | None:
         """Not `on_adaptive_card_invoke`, whose response cannot hold the plain sentence that the presser is shown."""
@@ -102,7 +102,7 @@ class InboxHandler(ActivityHandler):  # type: ignore[misc]
 
     async def _hear(self, activity: Activity) -> Incoming:
         heard = await run_sized(size_of(activity), read_message, activity)
-        message = await self._history.completed(heard.message, heard.quotes, heard.may_have_files)
+        message = await self._history.with_quotes_and_files(heard.message, heard.quotes, heard.may_have_files)
         self._history.heard.add(message)
         return message
 
@@ -125,7 +125,7 @@ class InboxHandler(ActivityHandler):  # type: ignore[misc]
         self._in_flight.start(self._tell_refusal(place, user, deciding))
         return None
 
-    async def _decide_unseen(self, place: Place, user: str, decision: Decision) -> None:
+    async def _decide_without_response(self, place: Place, user: str, decision: Decision) -> None:
         """The person sees no response to this activity, so a refusal goes to their own chat."""
         deciding = self._start(place, decision)
         await asyncio.shield(deciding)

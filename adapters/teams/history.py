@@ -15,9 +15,9 @@ from chatops.core.steps import run_steps_async
 from chatops.platform.http import Json
 from chatops.platform.pacing.writer import Gone, WriteFailed
 
-from .contents import closed_file
+from .contents import inaccessible_file
 from .directory import TeamsDirectory
-from .graph import Graph
+from .graph import GraphApi
 from .graph_messages import HOSTED_SCHEME, changed_at, read_messages, sent_at
 from .places import has_threads, without_prefix
 from .recent_threads import RecentThreads
@@ -31,7 +31,7 @@ _MAX_QUOTES_READ = 3
 
 
 class History:
-    def __init__(self, graph: Graph, directory: TeamsDirectory, app_id: str) -> None:
+    def __init__(self, graph: GraphApi, directory: TeamsDirectory, app_id: str) -> None:
         self.heard = RecentThreads()
         self._graph = graph
         self._directory = directory
@@ -45,7 +45,7 @@ class History:
             return heard
         # After the root and the bot's start, Graph adds only other bots' replies. Those are not worth a wait.
         has_heard_the_rest = since > max(self._started_at, _time_in_id(place.thread))
-        if has_heard_the_rest and (self._graph.is_busy(place.channel) or self._graph.http.trouble):
+        if has_heard_the_rest and (self._graph.is_busy(place.channel) or self._graph.trouble):
             return heard
         try:
             messages = await self._thread_in_time(place, since)
@@ -90,7 +90,9 @@ class History:
             return False
         return True
 
-    async def completed(self, message: Incoming, quotes: Sequence[Incoming], may_have_files: bool) -> Incoming:
+    async def with_quotes_and_files(
+        self, message: Incoming, quotes: Sequence[Incoming], may_have_files: bool
+    ) -> Incoming:
         """Adds what an activity leaves out: the whole of the messages that it quotes, and the names of its files."""
         place = message.place
         quotes = list(quotes)
@@ -112,7 +114,7 @@ class History:
     async def _message(self, question: Incoming, message_id: str) -> Incoming | None:
         """A message of the question's thread. None if Graph does not give it, or nobody waits for it."""
         place = question.place
-        if question.to == "others" or not message_id.isdecimal() or self._graph.http.trouble:
+        if question.to == "others" or not message_id.isdecimal() or self._graph.trouble:
             return None
         path = [message_id] if message_id == place.thread else [place.thread, "replies", message_id]
         try:
@@ -190,7 +192,7 @@ def _time_in_id(message_id: str) -> float:
 
 def _with_files_of(stored: Incoming, message: Incoming) -> Incoming:
     """Graph's copy names the files, and has the words of a forwarded message."""
-    known = [file for file in message.attachments if file != closed_file()]
+    known = [file for file in message.attachments if file != inaccessible_file()]
     named = [file for file in stored.attachments if not file.url and file not in known]
     if stored.forwards and not message.forwards:
         quoted_lines = [line for line in stored.text.splitlines() if line.startswith("> ")]

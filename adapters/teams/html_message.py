@@ -12,7 +12,7 @@ _BLANK_LINES = re.compile(r"\n{3,}")
 
 
 @dataclass
-class Quote:
+class HtmlQuote:
     message_id: str
     name: str = ""
     text: str = ""
@@ -26,7 +26,7 @@ class HtmlMessage:
     """Without the quotes. A link's address follows its label."""
     links: list[tuple[str, str]] = field(default_factory=list)
     """The label and the address of each link whose label does not give the address."""
-    quotes: list[Quote] = field(default_factory=list)
+    quotes: list[HtmlQuote] = field(default_factory=list)
     images: list[str] = field(default_factory=list)
     """Their addresses."""
     attachment_ids: list[str] = field(default_factory=list)
@@ -74,7 +74,7 @@ class _Reader(HTMLParser):
         if self._quote_depth:
             self._start_in_quote(tag, attributes)
         elif tag == "blockquote" and attributes.get("itemtype", "").endswith(_QUOTE_TYPES):
-            self.message.quotes.append(Quote(attributes.get("itemid", "")))
+            self.message.quotes.append(HtmlQuote(attributes.get("itemid", "")))
             self._quote_depth = 1
         elif tag in _BLOCKS:
             self._end_line()
@@ -95,7 +95,8 @@ class _Reader(HTMLParser):
 
     def handle_endtag(self, tag: str) -> None:
         if self._quote_depth:
-            self._quote_depth -= tag == "blockquote"
+            if tag == "blockquote":
+                self._quote_depth -= 1
             self._in_quoted_name = False
         elif tag in _BLOCKS:
             self._end_line()
@@ -113,7 +114,8 @@ class _Reader(HTMLParser):
             self.message.quotes[-1].text += data
 
     def _start_in_quote(self, tag: str, attributes: dict[str, str]) -> None:
-        self._quote_depth += tag == "blockquote"
+        if tag == "blockquote":
+            self._quote_depth += 1
         self._in_quoted_name = attributes.get("itemprop") == "mri"
         if self._in_quoted_name:
             self.message.quotes[-1].author_id = attributes.get("itemid", "")

@@ -6,7 +6,7 @@ from chatops.core.errors import ChatopsError
 from chatops.core.settings import Settings
 
 from .directory import TeamsDirectory
-from .graph import Graph
+from .graph import GraphApi
 from .history import History
 from .places import READ_PERMISSION
 
@@ -16,7 +16,7 @@ _REINSTALL = "upload the package of `chatops manifest teams` again, as the team'
 
 
 async def history_improvement(
-    settings: Settings, graph: Graph, history: History, directory: TeamsDirectory
+    settings: Settings, graph: GraphApi, history: History, directory: TeamsDirectory
 ) -> str | None:
     if not graph.url:
         return f"With TEAMS_GRAPH_URL set, {_GAIN}. It has no default beside a TEAMS_TOKEN_URL of your own."

@@ -13,8 +13,8 @@ from chatops.core.conversation import Attachment, Incoming, Place
 from chatops.platform.http import Json
 
 from .activities import read_place, read_time, read_user, reading_activity
-from .contents import card_texts, closed_file, is_card
-from .html_message import HtmlMessage, Quote, read_html, with_addresses
+from .contents import card_texts, inaccessible_file, is_card
+from .html_message import HtmlMessage, HtmlQuote, read_html, with_addresses
 from .places import BOT_ID_PREFIX, PREFIX
 
 _FILE_DOWNLOAD = "application/vnd.microsoft.teams.file.download.info"
@@ -24,7 +24,7 @@ _UNKNOWN_QUOTE = "(Teams does not give the bot this message's text.)"
 _MENTION_TAG = re.compile(r"<at(?: [^<>]*)?>([^<>]*)</at>")
 _ATTACHMENT_TAG = re.compile(r"""<attachment id=["']([^<>"']*)["'][^<>]*>(?:</attachment>)?""")
 _QUOTE_TAG = re.compile(r"""<quoted messageId=["']([^<>"']*)["'][^<>]*>(?:</quoted>)?""")
-_TELLING_TAG = re.compile(r"<(?:a|attachment|blockquote)\s")
+_LINK_FILE_OR_QUOTE_TAG = re.compile(r"<(?:a|attachment|blockquote)\s")
 # Not all of html.unescape's entities, which would also turn the "&copy" of a URL into a sign.
 _HTML_ENTITY = re.compile(r"&(?:nbsp|lt|gt|amp|quot|#39);")
 
@@ -59,7 +59,7 @@ def read_message(activity: Activity) -> HeardMessage:
     quotes = _quotes(activity, copy, text)
     has_hidden_file = len(_attachment_ids(activity, copy, quotes)) > len(cards) + len(_documents(files))
     if has_hidden_file:
-        files.append(closed_file())
+        files.append(inaccessible_file())
     message = Incoming(
         id=activity.id,
         place=place,
@@ -109,36 +109,36 @@ def _html_texts(activity: Activity) -> list[str]:
 
 def _html_copy(activity: Activity) -> HtmlMessage:
     """The plain text lacks links' addresses, and may hold a quote unmarked. Its copy in HTML has both."""
-    marked = (text for text in _html_texts(activity) if _TELLING_TAG.search(text))
+    marked = (text for text in _html_texts(activity) if _LINK_FILE_OR_QUOTE_TAG.search(text))
     return read_html(next(marked, ""))
 
 
-def _quotes(activity: Activity, copy: HtmlMessage, text: str) -> list[Quote]:
+def _quotes(activity: Activity, copy: HtmlMessage, text: str) -> list[HtmlQuote]:
     quotes = {}
     for quote in copy.quotes:
         preview = quote.text.strip()
         if preview not in text:
-            quotes[quote.message_id] = Quote(quote.message_id, quote.name.strip(), preview, quote.author_id)
+            quotes[quote.message_id] = HtmlQuote(quote.message_id, quote.name.strip(), preview, quote.author_id)
     for entity in activity.entities or ():
         if entity.type == "quotedReply":
             quoted = entity.additional_properties["quotedReply"]
             message_id = str(quoted["messageId"])
             name = quoted.get("senderName") or ""
             if quoted.get("isReplyDeleted"):
-                quotes[message_id] = Quote("", name, _DELETED_QUOTE)
+                quotes[message_id] = HtmlQuote("", name, _DELETED_QUOTE)
             elif quoted.get("preview") or message_id not in quotes:
                 preview = quoted.get("preview") or _UNKNOWN_QUOTE
-                quotes[message_id] = Quote(message_id, name, preview, quoted.get("senderId") or "")
+                quotes[message_id] = HtmlQuote(message_id, name, preview, quoted.get("senderId") or "")
     for message_id in _QUOTE_TAG.findall(activity.text or ""):
-        quotes.setdefault(message_id, Quote(message_id, text=_UNKNOWN_QUOTE))
+        quotes.setdefault(message_id, HtmlQuote(message_id, text=_UNKNOWN_QUOTE))
     return list(quotes.values())
 
 
-def _author(quote: Quote) -> str:
+def _author(quote: HtmlQuote) -> str:
     return PREFIX + quote.author_id.removeprefix("8:orgid:")  # which is followed by the Entra id
 
 
-def _attachment_ids(activity: Activity, copy: HtmlMessage, quotes: list[Quote]) -> set[str]:
+def _attachment_ids(activity: Activity, copy: HtmlMessage, quotes: list[HtmlQuote]) -> set[str]:
     """Those of the tags that stand for a card or a file."""
     in_text = _ATTACHMENT_TAG.findall(activity.text or "")
     return {*in_text, *copy.attachment_ids} - {quote.message_id for quote in quotes}
@@ -153,7 +153,7 @@ def _file(attachment: Any) -> Attachment | None:
     """None for what is no file, such as the copy in HTML that a message with a mention brings."""
     content_type = attachment.content_type or ""
     if content_type == "reference":
-        return closed_file(attachment.name)
+        return inaccessible_file(attachment.name)
     if content_type == _FILE_DOWNLOAD:
         url = (attachment.content or {}).get("downloadUrl") or ""
         media_type, _ = mimetypes.guess_type(attachment.name or "")
@@ -163,5 +163,5 @@ def _file(attachment: Any) -> Attachment | None:
     else:
         return None
     if not url.startswith(("https://", "http://")):
-        return closed_file(attachment.name)
+        return inaccessible_file(attachment.name)
     return Attachment(attachment.name or _PASTED_IMAGE, url, media_type or "")

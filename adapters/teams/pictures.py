@@ -7,7 +7,7 @@ from chatops.core.errors import MissingExtra
 _MAX_BYTES = 1 << 20
 
 
-def fitted(content: bytes, media_type: str) -> tuple[bytes, str]:
+def fitted_picture(content: bytes, media_type: str) -> tuple[bytes, str]:
     """The picture and its media type."""
     if find_spec("PIL"):
         from .scaling import scaled_to_fit

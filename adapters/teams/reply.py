@@ -26,7 +26,10 @@ class TeamsReply(PacedReply):
 
     async def finish(self, ending: Ending) -> None:
         await super().finish(ending)
-        if ending.choices and not self._sender.stopped and self._place.address.get("choices") != ending.choices.id:
+        if not ending.choices or self._sender.stopped:
+            return
+        is_offered_already = self._place.address.get("choices") == ending.choices.id
+        if not is_offered_already:
             await self._offer(ending.choices)
 
     async def _offer(self, choices: Choices) -> None:

@@ -48,7 +48,7 @@ class TokenVerifier:
             raise InvalidToken("its key is not endorsed for Teams")
         return claims
 
-    def objection_to(self, activity: Json, claims: Json) -> str | None:
+    def reason_to_refuse(self, activity: Json, claims: Json) -> str | None:
         """Why a valid token does not let this activity in, if it does not."""
         service_url = claims.get("serviceurl", claims.get("serviceUrl"))
         if not service_url or service_url != activity.get("serviceUrl"):

@@ -14,7 +14,7 @@ from .places import activities_path
 
 _EYES = "1f440_eyes"
 _LIMITS = (Limit("teams:reactions", 2, 1), GLOBAL_LIMIT)
-_PATIENCE_SECONDS = 1
+_MAX_WAIT_SECONDS = 1
 """After a longer wait for the rate limit, the answer might be there before the reaction."""
 
 
@@ -26,7 +26,7 @@ class WorkingReaction:
     async def add(self, place: Place) -> None:
         if "message" not in place.address:
             return
-        claim = Claim(Rank.FINISHED, _LIMITS, now(), patience=_PATIENCE_SECONDS)
+        claim = Claim(Rank.FINISHED, _LIMITS, now(), patience=_MAX_WAIT_SECONDS)
         if not await self._scheduler.ask(claim):
             return
         await place.remember(reacted="yes")  # first, so that another process can take it off after a crash

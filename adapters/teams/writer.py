@@ -24,7 +24,7 @@ from .connector import GLOBAL_LIMIT, Connector
 from .dialect import DIALECT, escape
 from .directory import TeamsDirectory
 from .own_posts import FILE_MARK, OwnPosts
-from .pictures import fitted
+from .pictures import fitted_picture
 from .places import activities_path, conversation_id, has_threads, without_prefix
 from .text_message import labelled_message, text_message
 from .working_reaction import WorkingReaction
@@ -74,7 +74,9 @@ class TeamsWriter:
 
         async def send(content: Json) -> str:
             entities = [*content.get("entities", ()), *mentions]
-            return await self._send_text(place, content | {"entities": entities} if entities else content)
+            if entities:
+                content = content | {"entities": entities}
+            return await self._send_text(place, content)
 
         return await _write_text(send, text, frame)
 
@@ -109,7 +111,7 @@ class TeamsWriter:
         if not media_type:
             await self._send(place, text_message(_as_text(file)))
             return
-        content, media_type = await asyncio.to_thread(fitted, file.content, media_type)
+        content, media_type = await asyncio.to_thread(fitted_picture, file.content, media_type)
         data_url = f"data:{media_type};base64,{b64encode(content).decode()}"
         picture = {"contentType": media_type, "contentUrl": data_url, "name": file.name}
         caption = text_message(escape(file.caption) + FILE_MARK) if file.caption else {}

@@ -13,7 +13,7 @@ class CallRows:
     def __init__(self) -> None:
         self._by_answer: dict[str, Sequence[Call]] = {}
 
-    def place(self, answer_id: str, calls: Sequence[Call]) -> list[str]:
+    def put(self, answer_id: str, calls: Sequence[Call]) -> list[str]:
         """Puts a turn's calls under that answer. Returns the ids of the answers that have changed."""
         earlier_ids = self.answers_with(calls)
         for earlier_id in earlier_ids:

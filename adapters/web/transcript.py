@@ -17,7 +17,6 @@ Item = dict[str, Any]
 
 _FRAME_SECONDS = 0.03
 """The least time between two updates of a tab."""
-_IMAGE_SUFFIXES = (".png", ".jpg", ".jpeg", ".gif", ".webp")  # not SVG, which can hold a script
 
 
 class _Tab:
@@ -65,7 +64,7 @@ class ConsoleTranscript:
 
     def put_calls(self, answer_id: str, calls: Sequence[Call]) -> None:
         if answer_id in self._entries:
-            self.changed(*self.calls.place(answer_id, calls))
+            self.changed(*self.calls.put(answer_id, calls))
 
     def put_thumb(self, feedback: Feedback) -> None:
         if not feedback.removed:
@@ -97,7 +96,7 @@ class ConsoleTranscript:
         file = self.files[file_id]
         return {
             "id": file_id,
-            "image": file.name.lower().endswith(_IMAGE_SUFFIXES),
+            "image": file.is_picture,
             "name": file.name,
             "caption": file.caption,
             "size": len(file.content),

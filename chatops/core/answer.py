@@ -6,7 +6,7 @@ from typing import Any
 from .text import excerpt
 
 _LONGEST_CAPTION = 300
-_PICTURE_SUFFIXES = (".png", ".jpg", ".jpeg", ".gif", ".webp")
+_PICTURE_SUFFIXES = (".png", ".jpg", ".jpeg", ".gif", ".webp")  # not SVG, which can hold a script
 
 
 @dataclass(frozen=True)
@@ -18,13 +18,16 @@ class File:
     description: str = ""
 
     @property
+    def is_picture(self) -> bool:
+        return self.name.lower().endswith(_PICTURE_SUFFIXES)
+
+    @property
     def caption(self) -> str:
         """What is shown with it: the beginning of its description, as one line of plain text.
 
         A picture without one has its name, which not every platform shows.
         """
-        is_picture = self.name.lower().endswith(_PICTURE_SUFFIXES)
-        return excerpt(self.description.strip() or (self.name if is_picture else ""), _LONGEST_CAPTION)
+        return excerpt(self.description.strip() or (self.name if self.is_picture else ""), _LONGEST_CAPTION)
 
 
 @dataclass

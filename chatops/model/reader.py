@@ -83,9 +83,8 @@ class ResponseReader(ABC):
         calls: dict[str, RawCall] = {}
         for call in self._calls():
             call_id = join_surrogates(call.id) if call.id and call.id not in calls else new_id()
-            calls[call_id] = RawCall(
-                call_id, join_surrogates(call.name) or "unnamed", join_surrogates(call.arguments) or "{}"
-            )
+            name = join_surrogates(call.name) or "unnamed"
+            calls[call_id] = RawCall(call_id, name, join_surrogates(call.arguments) or "{}")
         return list(calls.values())
 
     def ran_out_thinking(self) -> bool:

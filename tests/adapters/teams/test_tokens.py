@@ -6,7 +6,7 @@ import pytest
 
 from chatops.adapters.teams.clouds import CLOUDS, configured_cloud
 from chatops.adapters.teams.connector import Connector
-from chatops.adapters.teams.graph import Graph
+from chatops.adapters.teams.graph import GraphApi
 from chatops.adapters.teams.settings import TeamsSettings
 from chatops.adapters.teams.sign_in import SignIn
 from chatops.core.conversation import Place
@@ -146,11 +146,11 @@ async def test_every_default_address_is_of_the_cloud_that_the_metadata_names(tea
     teams.down = False
     await sign_in.client("graph")
     assert sign_in.token_url.host == "login.microsoftonline.us"
-    assert Graph(settings, sign_in, None).url == "https://graph.microsoft.us"
+    assert GraphApi(settings, sign_in, None).url == "https://graph.microsoft.us"
     assert Connector(sign_in, None).service_url(Place("teams:19:a")) == CLOUDS["usgov"].service
 
 
 def test_one_clouds_token_goes_to_no_other_clouds_graph(teams):
     addresses = {"teams_token_url": "https://login.microsoftonline.us/t/token", "teams_graph_url": None}
     settings = settings_for(teams, teams_cloud="public", **addresses).of(TeamsSettings)
-    assert Graph(settings, SignIn(settings), None).url is None
+    assert GraphApi(settings, SignIn(settings), None).url is None
