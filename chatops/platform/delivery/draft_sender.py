@@ -261,7 +261,7 @@ class DraftSender:
             self._failures.succeeded()
             self._restart_due_time()
             self._typing.end()
-            if claim.reserve:
+            if claim.reserve and draft.open:  # a post that got no id opens no message
                 self._reservations.keep(claim)
                 self._opened_at = self._written_at
         finally:
