@@ -100,11 +100,15 @@ class Directory:
     def update_person(self, user: Json) -> None:
         self.people.put(user["id"], self._learn_person(user))
 
+    def note_channel_type(self, event: Json) -> None:
+        """Of the two events that a mention causes, only `message` names it, and that may come second."""
+        if event.get("channel_type") in ("channel", "group", "mpim"):
+            self._is_group_dm[event["channel"]] = event["channel_type"] == "mpim"
+
     def note_event(self, payload: Json) -> None:
         """Takes what a message's event says about its channel and its author."""
         event = payload["event"]
-        if event.get("channel_type") in ("channel", "group", "mpim"):
-            self._is_group_dm[event["channel"]] = event["channel_type"] == "mpim"
+        self.note_channel_type(event)
         is_shared = payload.get("is_ext_shared_channel")
         if is_shared:
             self._external.add(event["channel"])

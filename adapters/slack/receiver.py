@@ -32,6 +32,7 @@ class Receiver:
 
         self.accepting = False
         self._listeners = listeners
+        self._directory = directory
         self._signing_secret = signing_secret
         self._app = AsyncApp(
             name="bolt",  # Bolt sets the level of the logger with this name
@@ -60,6 +61,7 @@ class Receiver:
         except (ValueError, TypeError, AttributeError, LookupError):
             return web.Response(status=400, text="This is no request from Slack.")
         if is_old_news and self._is_signed(bolt_request.raw_body, request):  # most events are, and skip Bolt's costs
+            self._directory.note_channel_type(bolt_request.body["event"])
             return web.Response()
         response = await self._app.async_dispatch(bolt_request)
         return await to_aiohttp_response(response)
@@ -69,6 +71,7 @@ class Receiver:
         if not self.accepting:
             return False
         if self._listeners.is_old_news(payload):
+            self._directory.note_channel_type(payload["event"])
             return True
         response = await self._app.async_dispatch(AsyncBoltRequest(mode="socket_mode", body=payload))
         return response.status == 200

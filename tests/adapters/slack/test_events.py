@@ -219,3 +219,13 @@ async def test_only_peoples_thumbs_on_the_bots_messages_are_feedback(slack, bot)
         Feedback("slack:COPS", "slack:UANN", "up", answer.id),
         Feedback("slack:COPS", "slack:UANN", "down", answer.id, removed=True),
     ]
+
+
+async def test_the_second_event_of_a_mention_still_tells_that_its_channel_is_no_group_dm(slack, bot):
+    slack.errors["conversations.info"] = "channel_not_found"
+    channel = slack.channel("new")
+    message = {"user": slack.user("ann"), "text": f"<@{BOT}> hello", "ts": slack.new_ts()}
+    for kind in ("app_mention", "message"):
+        await slack.deliver(slack.event(channel, message | {"type": kind}))
+    room = await bot.adapter.room(slack.channel_id("new"))
+    assert len(bot.inbox.received) == 1 and not room.may_be_group_dm
