@@ -26,11 +26,13 @@ _UNSEEN = re.compile(r"[\\*_~`\u00ad\u200b-\u200f\u2060-\u2064\ufeff]")
 """Markup and invisible characters, which could stand inside an address."""
 _ADDRESS = re.compile(
     r"://|mailto:|\btel:\S|\bwww\."
-    r"|[^\s.]\.[^\W\d]{2}"  # a domain
+    r"|[^\s.]\.[^\W\d](?:[^\W\d]|[\u0300-\u1dff])"  # a domain; in Indic scripts a vowel sign may come second
     r"|\w[\u3002\uff0e\uff61][a-z]{2}"  # one with an East Asian full stop, which browsers read as a dot
     r"|\d\.\d+\.\d+\.\d",
     re.IGNORECASE,
 )
+_ALTERED = re.compile(r"<\u2060|&(?!lt;)#?\w+;")
+"""What Markdown may not show as it was written: code such as `<!DOCTYPE`, which got a word joiner, and entities."""
 _LOCAL_REFUSAL = re.compile("channel|thread|recipient|user")
 """In the code of an error that says nothing about other channels."""
 _EVERYWHERE = "*"
@@ -68,6 +70,8 @@ class SlackStream:
         return limits
 
     def takes(self, place: Place, text: str, frame: Frame) -> bool:
+        if not self.preferred and _ALTERED.search(text):
+            return False
         shown = [text]
         if frame.ending:
             shown += small_print(place, frame.ending)

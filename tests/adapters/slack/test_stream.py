@@ -49,6 +49,7 @@ async def answer(bot, *pieces, ending=None, channel="ops"):
         "evil.\u200bcom",
         "evil\u3002com",
         "пример.рф",
+        "उदाहरण.भारत",
         "10.0.0.1:8080",
     ],
 )
@@ -73,6 +74,12 @@ async def test_a_borrowed_answer_is_laid_out_and_split_as_an_edited_one_is(slack
     first, second = await answer(await busy(), "Well. ", "\n\n# Disks\n\n| a |\n|---|\n| b |\n\n", "word " * 1000)
     assert first.startswith("Well.\n\n**Disks**\n\n```\na\n") and len(first.encode()) <= 4000
     assert (first + second).count("word") == 1000 and not slack.calls["chat.update"]
+
+
+@pytest.mark.parametrize("code", ["<!DOCTYPE html>", "a &amp; b"])
+async def test_code_that_a_borrowed_stream_would_alter_goes_by_edits(slack, busy, code):
+    shown = await answer(await busy(), "Try ", f"this:\n\n```\n{code}\n```")
+    assert shown == [f"Try this:\n\n```\n{code}\n```"] and slack.calls["chat.startStream"] == 1
 
 
 @pytest.mark.parametrize("delivery", ["auto", "native"])
