@@ -370,6 +370,7 @@ class Figures:
     """The longest that any word waited."""
     writes_per_answer: float
     refused: int
+    deleted: int
 
 
 @in_virtual_time
@@ -405,4 +406,5 @@ async def run(load, rules=SLACK, bot=Paced, processes=1, share_budget=True, addr
         longest_gap=max(map(max, lags)),
         writes_per_answer=len(platform.log) / len(load),
         refused=platform.refused,
+        deleted=len(platform.times("delete")),
     )

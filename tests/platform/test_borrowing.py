@@ -49,7 +49,7 @@ def words_of(platform):
     return WORD.findall(" ".join(platform.texts()))
 
 
-@pytest.mark.parametrize(("spent", "borrows"), [(0, False), (25, False), (35, True), (50, True)])
+@pytest.mark.parametrize(("spent", "borrows"), [(0, False), (25, False), (35, True), (49, True)])
 @in_virtual_time
 async def test_an_answer_borrows_only_when_edits_are_short(spent, borrows):
     platform, adapter = await begin(spent)
@@ -108,10 +108,25 @@ async def test_from_what_a_stream_does_not_take_the_same_messages_are_edited(rul
 
 
 @in_virtual_time
-async def test_with_no_edit_left_it_is_posted_anew_rather_than_risk_a_429():
+async def test_with_no_edit_left_to_finish_a_stream_the_answer_is_posted_whole():
     platform, adapter = await begin(50)
     await answer(adapter, 100, address_at=50)
-    assert words_of(platform) == numbered(100) and "edit" not in kinds(platform)
+    assert words_of(platform) == numbered(100) and kinds(platform) == ["post"]
+
+
+@pytest.mark.parametrize(("load", "address_at"), [("team", 60), ("mixed", 140)])
+def test_a_crowd_with_addresses_has_no_answer_deleted_and_posted_again(load, address_at):
+    figures = run(LOADS[load], address_at=address_at)
+    assert (figures.whole, figures.refused, figures.deleted) == (figures.answers, 0, 0)
+
+
+@in_virtual_time
+async def test_a_bot_that_shuts_down_leaves_no_message_streaming():
+    platform, adapter = await begin(35)
+    reply = adapter.reply(PLACE, Turn().posted())
+    await speak(reply, numbered(50))
+    await reply.abandon()
+    assert kinds(platform) == ["start", "append", "stop"] and not platform.live
 
 
 @pytest.mark.parametrize("error", [CannotEdit("No."), Unconfirmed("Cut off."), Gone("No.")])

@@ -61,7 +61,6 @@ class DraftSender:
         """Since when text that completes a message has been waiting."""
         self._reservations = Reservations(scheduler, draft)
         self._has_considered_stream = False
-        self._has_streamed = False
         self._held_until = -math.inf
 
     @property
@@ -110,6 +109,7 @@ class DraftSender:
                     self.idle = True
                     await self._wakeup.wait_for(lambda: draft.stale or self.stopped, self._stream_ends_at())
                     self.idle = False
+            await self._stop_stream()
         finally:
             self._reservations.release_all()
 
@@ -133,7 +133,7 @@ class DraftSender:
         stream = self._destination.stream
         assert stream
         limits_of = self._destination.limits
-        instead_of = () if stream.preferred or self._has_streamed else limits_of("edit")
+        instead_of = () if stream.preferred or self._draft.ids else limits_of("edit")
         return Claim(
             Rank.FIRST_WORDS, limits_of("start"), self._written_at, limits_of("stop"), patience=0, instead_of=instead_of
         )
@@ -202,8 +202,7 @@ class DraftSender:
             # Falling back to a new message is no help if a post has to wait for the same limits.
             post_is_no_quicker = set(limits) <= set(limits_of("post"))
             patience = math.inf if post_is_no_quicker else PATIENCE
-            is_unplanned = self._has_streamed and write.kind == "edit" and not reservation
-            return Claim(Rank.FINISHED, limits, self._due_at, patience=patience, spare_only=is_unplanned)
+            return Claim(Rank.FINISHED, limits, self._due_at, patience=patience)
         if self._draft.changes_only_status(write):
             reserve = () if reservation else limits_of("edit")
             return Claim(Rank.STEPS, limits, self._written_at if self._draft.open else -math.inf, reserve=reserve)
@@ -241,6 +240,8 @@ class DraftSender:
         is_answer_due = draft.has_status or draft.has_break
         if is_answer_due:
             self._upkeep.note_answer_due(True)
+        if write.kind == "start":
+            self._reservations.reserve_edit(self._destination.limits("edit"))
         sending = self._scheduler.spawn(self._scheduler.send(claim, partial(self._destination.attempt, write, message)))
         self.writing_until = math.inf
         sending.add_done_callback(self._on_written)
@@ -268,9 +269,6 @@ class DraftSender:
             if claim.reserve and claim is not self._reservations.current:
                 self._scheduler.release(claim)
         self._catch_up()
-        if write.kind == "start" and draft.open:
-            self._has_streamed = True
-            await self._reservations.reserve_edit(draft.open.id, self._destination.limits("edit"))
 
     async def _wait_for_write(self, sending: asyncio.Task[Any], message: DraftMessage | None) -> None:
         """Waits for a new message however long it takes, and for a change only until it holds up finished text."""
@@ -348,12 +346,15 @@ class DraftSender:
         self._restart_due_time()
         self._catch_up(hung_write)
 
-    async def _restart_with_edits(self) -> None:
+    async def _stop_stream(self) -> None:
+        """A live stream takes no edits. If this fails, so will the next edit, and the text goes in a new message."""
         message = self._draft.open
         if message and message.streaming:
-            # A live stream takes no edits. If this fails, so will the next edit, and the text goes in a new message.
             stopping = self._scheduler.spawn(self._destination.stop_stream(message.id))
             await asyncio.wait([stopping], timeout=1)
+
+    async def _restart_with_edits(self) -> None:
+        await self._stop_stream()
         if self._draft.rewritten:  # Text that is taken back must not wait for a preview's turn.
             self._reservations.release_all()
         self._draft.restart_with_edits()

@@ -17,6 +17,7 @@ class Reservations:
         """By message id."""
         self._stop: Claim | None = None
         """For the open message's stream."""
+        self._edit_for_next_stream: Claim | None = None
 
     @property
     def current(self) -> Claim | None:
@@ -29,23 +30,25 @@ class Reservations:
         """For the claim of the write that has just opened a message."""
         message = self._draft.open
         assert message
-        if message.streaming:
+        if self._edit_for_next_stream:
             self._stop = claim
+            self._edits[message.id] = self._edit_for_next_stream
+            self._edit_for_next_stream = None
         else:
             self._edits[message.id] = claim
 
-    async def reserve_edit(self, message_id: str, limits: Sequence[Limit]) -> None:
-        """If one is spare. It is for a stream, which may have to give way to edits at any word."""
-        claim = Claim(Rank.FIRST_WORDS, (), now(), reserve=limits, patience=0)
-        if await self._scheduler.ask(claim):
-            self._edits[message_id] = claim
-            self._scheduler.set_resting(claim, True)
+    def reserve_edit(self, limits: Sequence[Limit]) -> None:
+        """Call it before a stream starts, since that may have to give way to edits at any word."""
+        claim = Claim(Rank.FIRST_WORDS, (), now(), reserve=limits)
+        self._scheduler.reserve(claim)
+        self._scheduler.set_resting(claim, True)
+        self._edit_for_next_stream = claim
 
     def catch_up(self) -> None:
         """Gives back what the draft no longer needs."""
         draft = self._draft
         if not (draft.open and draft.open.streaming):
-            self._release_stop()
+            self._release_stream()
         if draft.native:  # Until its end, it may give up streaming and rewrite all its messages.
             return
         for message_id in list(self._edits):
@@ -55,12 +58,15 @@ class Reservations:
             self._scheduler.set_resting(claim, draft.has_status)
 
     def release_all(self) -> None:
-        self._release_stop()
+        self._release_stream()
         for claim in self._edits.values():
             self._scheduler.release(claim)
         self._edits.clear()
 
-    def _release_stop(self) -> None:
-        if self._stop:
-            self._scheduler.release(self._stop)
-            self._stop = None
+    def _release_stream(self) -> None:
+        """For one that has stopped, or that failed to start."""
+        for claim in (self._stop, self._edit_for_next_stream):
+            if claim:
+                self._scheduler.release(claim)
+        self._stop = None
+        self._edit_for_next_stream = None

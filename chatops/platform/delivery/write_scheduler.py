@@ -69,6 +69,11 @@ class WriteScheduler:
         self._update(claim.limits, lambda windows: windows.refund(claim.ticket, claim.limits))
         self.release(claim)
 
+    def reserve(self, claim: Claim) -> None:
+        """Holds a write back without asking the pacer."""
+        self._reservations.add(claim)
+        self._wake()
+
     def release(self, claim: Claim) -> None:
         """Gives back what the claim reserved."""
         self._reservations.discard(claim)

@@ -65,9 +65,7 @@ class Claim:
     brisk_since: float = -math.inf
     """For a preview: when its message was opened, if the platform has a second budget."""
     instead_of: Sequence[Limit] = ()
-    """The claim borrows a second budget, so it is turned down unless one of these limits is running out."""
-    spare_only: bool = False
-    """Finished text that has another way to go, and so is turned down rather than take what others have reserved."""
+    """The claim borrows a second budget, so it is turned down unless one of these limits is worth sparing."""
     ticket: str = field(default_factory=lambda: token_hex(8))
     """Its name in the windows, which other processes share."""
 
@@ -130,7 +128,7 @@ class _Demand:
 
     def wait(self, claim: Claim) -> float:
         """The seconds that the claim must wait at least. Zero or less means that it may go."""
-        if claim.instead_of and not any(map(self._is_running_out, claim.instead_of)):
+        if claim.instead_of and not any(map(self._is_worth_sparing, claim.instead_of)):
             return math.inf
         wait = 0.0
         for limit in (*claim.reserve, *claim.limits):
@@ -150,11 +148,12 @@ class _Demand:
         if claim.rank < Rank.PREVIEW:
             self._urgent.subtract(claim.limits)
 
-    def _is_running_out(self, limit: Limit) -> bool:
+    def _is_worth_sparing(self, limit: Limit) -> bool:
+        """It is blocked, or it is running out but still has the one write that a borrower may need to finish."""
         window = self._windows[limit]
         others = len(window.reserved) + self._borrowers[limit] - 1
         is_blocked = window.blocked_until > self._windows.now
-        return is_blocked or window.spare < (_BORROW_BELOW + others * _SHARE_PER_ANSWER) * window.capacity
+        return is_blocked or 0 < window.spare < (_BORROW_BELOW + others * _SHARE_PER_ANSWER) * window.capacity
 
     def _writers(self, limit: Limit) -> int:
         """How many open messages want previews, of those that this limit is to finish."""
@@ -169,8 +168,6 @@ class _Demand:
         if window.blocked_until > window_now:
             return window.blocked_until - window_now
         if claim.rank is Rank.FINISHED:
-            if claim.spare_only and window.spare <= 0:
-                return math.inf
             return _wait_for_finished_text(window, window_now)
         if claim.rank is Rank.STEPS:
             return self._wait_for_steps(claim, limit, window)
