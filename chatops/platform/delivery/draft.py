@@ -1,31 +1,21 @@
 """Compares an answer with what its messages show, and names the next write."""
 
-from collections.abc import Generator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial, reduce
+from functools import reduce
 from typing import Literal
 
 from ..markdown.continuation import head, overhang, remainder
 from ..markdown.dialect import Dialect
-from ..markdown.pages import Pages
-from ..markdown.render import TextRun
 from ..pacing.writer import PLAIN, Frame
-from .footer import with_small_print
+from .draft_text import DraftText
 
 WriteKind = Literal["post", "edit", "start", "append", "stop"]
 
-_PLACEHOLDER = "…"
-"""Shown in place of text that was taken back, until there is new text."""
 _CONTINUED = "Continued below."
 """What is left in a message that has only shown steps, when the answer begins in another."""
-_STOPPED = "*Stopped.*"
 _LEAST_ROOM = 40
 """A message this short that is refused as too long is refused for some other reason."""
-_LONGEST_BACKLOG = 2000
-"""Characters that are rendered at once. Hostile Markdown takes up to 30 µs for each."""
-_CHARACTERS_PER_STEP = 16_000
-_STEP_SIZE_PER_CHARACTER = 10
-"""Steps are sized by the time it takes to redact a character."""
 
 
 @dataclass
@@ -54,7 +44,7 @@ class Write:
 
 
 class Draft:
-    """The answer is rendered as pages, and a page takes one message unless a write fails.
+    """A page of the answer takes one message, unless a write fails.
 
     Messages are written in order, so only one is open at a time.
     """
@@ -67,8 +57,7 @@ class Draft:
         live_frame: Frame = PLAIN,
     ) -> None:
         """`leftovers` are the ids of messages to write into."""
-        self.pieces: list[str] = []
-        self.finished = False
+        self.text = DraftText(dialect)
         self.is_cut_short = False
         """Once it is finished, a notice takes the place of the pages that have no message yet."""
         self.ids = list(leftovers)
@@ -77,8 +66,6 @@ class Draft:
         """The `ids`, and the messages that should be deleted but are still there, oldest first."""
         self.untidy: list[DraftMessage] = []
         """Closed messages that need one more write: an edit back to their `words`, or without any, deletion."""
-        self.rewritten = False
-        """The pieces have been replaced."""
         self.has_placeholder = has_placeholder
         """The first post takes the place of a message that the platform shows."""
         self.posts_get_ids = True
@@ -86,83 +73,32 @@ class Draft:
         self._dialect = dialect
         self._live_frame = live_frame
         self._last_frame = PLAIN
-        self._small_print: Sequence[str] = ()
-        self._status: Sequence[Sequence[TextRun]] = ()
-        self._breaks: list[int] = []
-        """The positions in the text at which a new message begins."""
-        self._needs_placeholder = False
         self._unreliable_ids: set[str] = set()
         """Messages on which a late edit may yet land, so that they must not be given other text."""
         self._restart(None)
 
     def _restart(self, stream_dialect: Dialect | None) -> None:
         dialect = stream_dialect or self._dialect
-        self.native = stream_dialect is not None
+        self.is_streamed = stream_dialect is not None
         self.open: DraftMessage | None = None
-        self.stale = True
-        """The answer has changed since the last `render`."""
         self._spare_ids = list(self.ids)
         """Messages to write into before any new one is posted."""
+        self.text.restart(dialect, append_only=self.is_streamed)
         self._room = dialect.limit
-        self._new_renderer = partial(Pages, dialect, append_only=self.native)
-        self._renderer = self._new_renderer()
-        self._rendered_pieces = 0
-        self._rendered_characters = 0
-        self._rendered_breaks = 0
-        self._sealed_pages: list[str] = []
-        """Those before the last break. An empty one stands for a message that has only shown steps."""
-        self._unrendered_characters = sum(map(len, self.pieces))
-        self._pages: list[str] = []
-        self._pages_with_status: list[str] = []
         self._page_number = 0
         self._delivered: list[str] = []
         """What the closed messages hold of the current page."""
 
-    def add(self, piece: str) -> None:
-        self.pieces.append(piece)
-        self._unrendered_characters += len(piece)
-        self._status = ()
-        self.stale = True
-
-    def rewrite(self, text: str) -> None:
-        self.pieces = [text] if text else []
-        self._breaks = [position for position in self._breaks if position <= len(text)]
-        self.rewritten = True
-        self.stale = True
-
-    def status(self, lines: Sequence[Sequence[TextRun]]) -> None:
-        self._status = lines
-        self.stale = True
-
-    def break_message(self) -> None:
-        """What is added from now on begins a new message."""
-        position = sum(map(len, self.pieces))
-        if position not in self._breaks:
-            self._breaks.append(position)
-            self.stale = True
-
-    @property
-    def text_since_break(self) -> str:
-        return "".join(self.pieces)[max(self._breaks, default=0) :]
-
-    @property
-    def has_break(self) -> bool:
-        return bool(self._breaks)
-
-    @property
-    def has_status(self) -> bool:
-        return bool(self._status)
-
     @property
     def needs_restart(self) -> bool:
         """Nothing may be written until `restart_with_edits`. A stream could not take a status back."""
-        return self.rewritten or (self.native and self.has_status)
+        return self.text.rewritten or (self.is_streamed and self.text.has_status)
 
     def will_write_to(self, message_id: str) -> bool:
         return message_id in self._spare_ids or (self.open is not None and self.open.id == message_id)
 
     def changes_only_status(self, write: Write) -> bool:
-        if not self._status or self._unrendered_characters or write.last:
+        if not self.text.has_status or self.text.unrendered_characters or write.last:
             return False
         if self.open is None:
             return not write.words
@@ -170,82 +106,30 @@ class Draft:
 
     def finish(self, footer: str, small_print: Sequence[str] = (), frame: Frame = PLAIN) -> None:
         """`small_print` is paragraphs of Markdown to come last, and `frame` is that of the last message."""
-        self.add(footer)
-        self._small_print = small_print
         self._last_frame = frame
-        self.finished = True
+        self.text.finish(footer, small_print)
 
     @property
     def may_complete_message(self) -> bool:
         """The text that is not rendered yet may well be all that the open message lacks."""
-        return self.stale and (self.finished or self._unrendered_characters > self._room // 2)
-
-    @property
-    def has_backlog(self) -> bool:
-        """So much is not rendered yet that `render` would take long."""
-        return self._unrendered_characters > _LONGEST_BACKLOG and not self.rewritten
-
-    def render(self) -> None:
-        for _ in self.render_steps():
-            pass
-
-    def render_steps(self) -> Generator[int, None, None]:
-        """From its first step on, it may run in another thread while the answer grows."""
-        if not self.stale or self.rewritten:
-            return
-        text = "".join(self.pieces[self._rendered_pieces :])
-        finished = self.finished
-        status = self._status
-        breaks = [position - self._rendered_characters for position in self._breaks[self._rendered_breaks :]]
-        self._rendered_breaks += len(breaks)
-        self._rendered_characters += len(text)
-        self._rendered_pieces = len(self.pieces)
-        self._unrendered_characters = 0
-        self.stale = False
-
-        start = 0
-        for end in breaks:
-            sealed = yield from self._render_text(text[start:end], ends=True)
-            self._sealed_pages += sealed or [""]
-            self._renderer = self._new_renderer()
-            start = end
-        pages = yield from self._render_text(text[start:], ends=finished)
-        if finished:
-            pages = with_small_print(pages, self._small_print, self._dialect)
-        self._pages = self._sealed_pages + pages
-        self._pages_with_status = self._pages
-
-        if self._needs_placeholder and not (status or self._pages or finished):
-            status = [[TextRun(_PLACEHOLDER)]]
-        if status:
-            with_status = self._renderer.preview(status)
-            if len(with_status) <= max(len(pages), 1):  # A status is not worth a further message.
-                self._pages_with_status = self._sealed_pages + with_status
-
-    def _render_text(self, text: str, ends: bool) -> Generator[int, None, list[str]]:
-        """Gives more text to the renderer, and returns all its pages."""
-        pages: list[str] = []
-        for start in range(0, max(len(text), 1), _CHARACTERS_PER_STEP):
-            part = text[start : start + _CHARACTERS_PER_STEP]
-            yield len(part) * _STEP_SIZE_PER_CHARACTER
-            self._renderer.add(part)
-            is_whole = ends and start + len(part) == len(text)
-            pages = self._renderer.final() if is_whole else self._renderer.preview()
-        return pages
+        return self.text.stale and (self.text.finished or self.text.unrendered_characters > self._room // 2)
 
     def next_write(self) -> Write | None:
         """The write that is due, closing the messages that need none.
 
-        While the draft is `stale`, the write's text is out of date: call `render` and ask again before sending.
+        While the text is `stale`, the write is out of date: call `render` and ask again before sending.
         """
         if self.may_complete_message:
-            self.render()
-        if self.is_cut_short and self.finished:
-            self._drop_later_pages()
+            self.text.render()
+        if self.is_cut_short and self.text.finished:
+            self.is_cut_short = False
+            has_begun_page = bool(self.open or self._delivered)
+            self.text.stop_after(self._page_number + 1 if has_begun_page else self._page_number)
         while True:
-            words = self._undelivered(self._pages)
-            text = self._undelivered(self._pages_with_status)
-            page_is_complete = self.finished or self._page_number < max(len(self._pages) - 1, len(self._sealed_pages))
+            pages = self.text.pages
+            words = self._undelivered(pages)
+            text = self._undelivered(self.text.pages_with_status)
+            page_is_complete = self.text.is_complete(self._page_number)
             is_cut = len(words) > self._room
             if is_cut:
                 words = head(words, self._room)
@@ -255,7 +139,7 @@ class Draft:
             if text and self._spare_ids and not self.open:
                 self.open = DraftMessage(self._spare_ids.pop(0))
             frame = PLAIN if last else self._live_frame
-            if self.finished and not is_cut and self._page_number == len(self._pages) - 1:
+            if self.text.finished and not is_cut and self._page_number == len(pages) - 1:
                 frame = self._last_frame
             write = self._write_for(text, words, last, frame)
             if write or not last:
@@ -264,23 +148,14 @@ class Draft:
             if self.open and not text:
                 self.open.words = ""
             self.close_message()
-            if page_is_complete and not is_cut and not self._undelivered(self._pages):
-                if self._page_number >= len(self._pages):
+            if page_is_complete and not is_cut and not self._undelivered(pages):
+                if self._page_number >= len(pages):
                     self._drop_spares(keep=0)
                     return None
-                is_before_break = self._page_number == len(self._sealed_pages) - 1
-                page = self._pages[self._page_number]
+                is_before_break = self._page_number == self.text.pages_before_break - 1
+                page = pages[self._page_number]
                 self._delivered = overhang(page, self._delivered) if page and not is_before_break else []
                 self._page_number += 1
-
-    def _drop_later_pages(self) -> None:
-        self.is_cut_short = False
-        begun = self._page_number + 1 if self.open or self._delivered else self._page_number
-        if begun < len(self._pages):
-            notice = self._new_renderer()
-            notice.add(_STOPPED)
-            self._pages = self._pages[:begun] + notice.final()
-            self._pages_with_status = self._pages
 
     def _write_for(self, text: str, words: str, last: bool, frame: Frame) -> Write | None:
         """The write that makes the open message, or a new one, show this text. None if it does already."""
@@ -288,22 +163,22 @@ class Draft:
         if message and message.streaming:
             if last:
                 return Write("stop", True, text, words, frame)
-            if text != message.shown or self.stale:
+            if text != message.shown or self.text.stale:
                 return Write("append", False, text, words)
             return None
 
         shown = message.shown if message else None
         has_other_frame = message is not None and message.frame != frame
         has_changed = bool(text) and (text != shown or has_other_frame)
-        may_have_changed = self.stale and not last
+        may_have_changed = self.text.stale and not last
         if not (has_changed or may_have_changed):
             return None
         if message:
             return Write("edit", last, text, words, frame)
-        if self.native:
+        if self.is_streamed:
             return Write("start", False, text, words)
         if not (last or self.posts_get_ids):
-            self.render()  # or it would stay stale, and the sender would never rest
+            self.text.render()  # or it would stay stale, and the sender would never rest
             return None
         return Write("post", last, text, words, frame)
 
@@ -362,19 +237,18 @@ class Draft:
     def restart_with_edits(self) -> None:
         """Writes the whole answer again, by edits, into the messages that it has.
 
-        This follows a rewrite, or the end of native streaming, whose dialect is another.
+        This follows a rewrite, or the end of a stream, whose dialect is another.
         """
-        was_rewritten = self.rewritten
-        self.rewritten = False
+        was_rewritten = self.text.rewritten
         if was_rewritten:
             for message_id in self._unreliable_ids.intersection(self.ids):
                 self._drop(DraftMessage(message_id))
         self._restart(None)
         if was_rewritten:
             # The old text must not wait for new text to push it out.
-            self._needs_placeholder = bool(self.ids)
-            self.render()
-            self._drop_spares(keep=len(self._pages_with_status))
+            self.text.needs_placeholder = bool(self.ids)
+            self.text.render()
+            self._drop_spares(keep=len(self.text.pages_with_status))
 
     def shrink(self, refused: Write) -> bool:
         """Makes messages shorter than this one from now on. Returns False if length cannot be what is wrong."""

@@ -9,11 +9,13 @@ from typing import Any
 from ...core.steps import run_steps_async
 from ..pacing.pacer import PATIENCE, PREVIEW_INTERVAL, Claim, Rank
 from ..pacing.writer import CannotEdit, Gone, TooLong, Unconfirmed, WriteFailed
+from .claims import Claims, WriteTimes
 from .clock import RESOLUTION, Wakeup, now
 from .destination import Destination
 from .draft import Draft, DraftMessage, Write
 from .outage import MESSAGE_PATIENCE, FailureStreak
 from .reservations import Reservations
+from .streaming import Streaming
 from .typing_indicator import TypingIndicator
 from .upkeep import MessageUpkeep
 from .write_scheduler import WriteScheduler
@@ -38,6 +40,7 @@ class DraftSender:
         self._scheduler = scheduler
         self._destination = destination
         self._draft = draft
+        self._text = draft.text
         self._upkeep = upkeep
         self._typing = typing
         self._wakeup = Wakeup()
@@ -45,22 +48,18 @@ class DraftSender:
         self.stopped = False
         self.idle = True
         """There is nothing to write, so new text needs a `wake`."""
-        self._written_at = now()
-        """When the last write was sent."""
         self.first_posted_at = first_posted_at
         """When the reply's first message was sent. Infinite while it has none."""
         self.awaits_steps_write = False
         """The write that waits for the pacer has only steps to show, so new text needs a `wake`."""
         self.writing_until = -math.inf
         """When the last write ended. Infinite while one is in flight."""
-        self._opened_at = self._written_at
-        """When the open message's first write was sent."""
         self._asked_at: float | None = None
         """Since when a write has been waiting for the pacer."""
-        self._due_at: float | None = None
-        """Since when text that completes a message has been waiting."""
         self._reservations = Reservations(scheduler, draft)
-        self._has_considered_stream = False
+        self._times = WriteTimes(written_at=now(), opened_at=now())
+        self._claims = Claims(draft, destination, self._reservations, self._times)
+        self._streaming = Streaming(scheduler, destination, draft, self._times)
         self._held_until = -math.inf
 
     @property
@@ -73,8 +72,8 @@ class DraftSender:
 
     def wake(self) -> None:
         """Call it when the draft has changed."""
-        if self._draft.finished:
-            self._due_at = self._due_at or now()
+        if self._text.finished:
+            self._times.due_at = self._times.due_at or now()
         self._wakeup.notify()
 
     def hold_for_finish(self) -> None:
@@ -92,66 +91,32 @@ class DraftSender:
         self.idle = False
         try:
             while not self.stopped:
-                if draft.needs_restart or self._stream_ends_at() <= now() + RESOLUTION:
+                if draft.needs_restart or self._streaming.ends_at <= now() + RESOLUTION:
                     await self._restart_with_edits()
-                if draft.pieces and not (draft.has_status or self._has_considered_stream):
-                    self._consider_stream()
-                if draft.has_backlog:
-                    await run_steps_async(draft.render_steps())
+                self._streaming.consider()
+                if self._text.has_backlog:
+                    await run_steps_async(self._text.render_steps())
                     continue
                 write = draft.next_write()
                 self._catch_up()
                 if write:
                     await self._send_when_granted(write)
-                elif draft.finished:
+                elif self._text.finished:
                     return
                 else:
                     self.idle = True
-                    await self._wakeup.wait_for(lambda: draft.stale or self.stopped, self._stream_ends_at())
+                    await self._wakeup.wait_for(lambda: self._text.stale or self.stopped, self._streaming.ends_at)
                     self.idle = False
-            await self._stop_stream()
+            await self._streaming.stop()
         finally:
             self._reservations.release_all()
-
-    # Native streams
-
-    def _consider_stream(self) -> None:
-        """Once, at the first words. If the pacer then turns the stream's start down, the draft goes back to edits."""
-        self._has_considered_stream = True
-        stream = self._destination.find_stream()
-        if stream and not self._draft.existing_ids and (stream.preferred or not self._draft.finished):
-            self._draft.restart_with_stream(stream.dialect)
-
-    def _can_stream(self, write: Write) -> bool:
-        stream = self._destination.stream
-        message = self._draft.open
-        assert stream
-        only_appends = message is None or write.text.startswith(message.words)
-        return only_appends and stream.takes(self._destination.place, write.text, write.frame)
-
-    def _claim_for_start(self) -> Claim:
-        stream = self._destination.stream
-        assert stream
-        limits_of = self._destination.limits
-        instead_of = () if stream.preferred or self._draft.ids else limits_of("edit")
-        return Claim(
-            Rank.FIRST_WORDS, limits_of("start"), self._written_at, limits_of("stop"), patience=0, instead_of=instead_of
-        )
-
-    def _stream_ends_at(self) -> float:
-        """When the open message's stream must be stopped, lest it lapse."""
-        stream = self._destination.stream
-        message = self._draft.open
-        if stream and message and message.streaming:
-            return self._opened_at + 0.9 * stream.lifetime
-        return math.inf
 
     # Waiting for the pacer
 
     async def _send_when_granted(self, planned: Write) -> None:
         """Waits for the pacer, and makes the write with the latest text if it is still the one that is due."""
         draft = self._draft
-        claim = self._claim_for(planned)
+        claim = self._claims.for_write(planned)
         verdict = self._scheduler.ask(claim)
         verdict.add_done_callback(self._on_done)
         self.awaits_steps_write = claim.rank is Rank.STEPS
@@ -166,14 +131,14 @@ class DraftSender:
         try:
             await self._wakeup.wait_for(
                 lambda: verdict.done() or self.stopped or needs_other_claim(),
-                math.inf if planned.last else self._stream_ends_at(),
+                math.inf if planned.last else self._streaming.ends_at,
             )
             if verdict.done() and verdict.result():
-                await self._wakeup.wait_for(lambda: draft.finished or self.stopped, self._held_until)
-                while draft.has_backlog:
-                    await run_steps_async(draft.render_steps())
+                await self._wakeup.wait_for(lambda: self._text.finished or self.stopped, self._held_until)
+                while self._text.has_backlog:
+                    await run_steps_async(self._text.render_steps())
                 write = self._refresh(planned)
-            if write and draft.native and not self._can_stream(write):
+            if write and draft.is_streamed and not self._streaming.takes(write):
                 write = None
                 needs_edits = True
         finally:
@@ -189,41 +154,13 @@ class DraftSender:
         elif needs_edits or not verdict.result():
             await self._fall_back()
         else:  # The new text shows nothing yet, such as half a table.
-            await self._wakeup.wait_for(lambda: self.stopped or draft.finished, now() + 0.05)
-
-    def _claim_for(self, write: Write) -> Claim:
-        if write.kind == "start":
-            return self._claim_for_start()
-        limits_of = self._destination.limits
-        limits = limits_of(write.kind)
-        reservation = self._reservations.current
-        if write.last:
-            self._due_at = self._due_at or now()
-            # Falling back to a new message is no help if a post has to wait for the same limits.
-            post_is_no_quicker = set(limits) <= set(limits_of("post"))
-            patience = math.inf if post_is_no_quicker else PATIENCE
-            return Claim(Rank.FINISHED, limits, self._due_at, patience=patience)
-        if self._draft.changes_only_status(write):
-            reserve = () if reservation else limits_of("edit")
-            return Claim(Rank.STEPS, limits, self._written_at if self._draft.open else -math.inf, reserve=reserve)
-        if reservation:
-            has_no_words = self._draft.open is not None and not self._draft.open.words
-            is_first = has_no_words or self._written_at == self._opened_at
-            return Claim(
-                Rank.PREVIEW,
-                limits,
-                self._written_at,
-                first_preview=is_first,
-                stopped_by=reservation.reserve if write.kind == "append" else (),
-                brisk_since=self._opened_at if self._destination.stream else -math.inf,
-            )
-        return Claim(Rank.FIRST_WORDS, limits, self._written_at, reserve=limits_of("edit"))
+            await self._wakeup.wait_for(lambda: self.stopped or self._text.finished, now() + 0.05)
 
     def _refresh(self, planned: Write) -> Write | None:
         """The planned write with the latest text. None if the claim that was made for it no longer fits."""
         if self.stopped or self._draft.needs_restart:
             return None
-        self._draft.render()
+        self._text.render()
         write = self._draft.next_write()
         if write is None or write.kind != planned.kind:
             return None
@@ -236,8 +173,8 @@ class DraftSender:
     async def _send(self, write: Write, claim: Claim) -> None:
         draft = self._draft
         message = draft.open
-        self._written_at = now()
-        is_answer_due = draft.has_status or draft.has_break
+        self._times.written_at = now()
+        is_answer_due = self._text.has_status or self._text.has_break
         if is_answer_due:
             self._upkeep.note_answer_due(True)
         if write.kind == "start":
@@ -254,8 +191,8 @@ class DraftSender:
         except WriteFailed as error:
             await self._recover(write, error)
         else:
-            self.first_posted_at = min(self.first_posted_at, self._written_at)
-            if not (is_answer_due or draft.finished):
+            self.first_posted_at = min(self.first_posted_at, self._times.written_at)
+            if not (is_answer_due or self._text.finished):
                 self._upkeep.note_answer_due(False)
             if write.kind == "post":
                 self._scheduler.posts_get_ids = draft.posts_get_ids
@@ -264,7 +201,7 @@ class DraftSender:
             self._typing.end()
             if claim.reserve and draft.open:  # a post that got no id opens no message
                 self._reservations.keep(claim)
-                self._opened_at = self._written_at
+                self._times.opened_at = self._times.written_at
         finally:
             if claim.reserve and claim is not self._reservations.current:
                 self._scheduler.release(claim)
@@ -272,12 +209,12 @@ class DraftSender:
 
     async def _wait_for_write(self, sending: asyncio.Task[Any], message: DraftMessage | None) -> None:
         """Waits for a new message however long it takes, and for a change only until it holds up finished text."""
-        await self._wakeup.wait_for(lambda: sending.done() or (message and self._due_at))
-        due_at = self._due_at or self._written_at
-        await self._wakeup.wait_for(sending.done, max(due_at + PATIENCE, self._written_at + 1))
+        await self._wakeup.wait_for(lambda: sending.done() or (message and self._times.due_at))
+        due_at = self._times.due_at or self._times.written_at
+        await self._wakeup.wait_for(sending.done, max(due_at + PATIENCE, self._times.written_at + 1))
 
     def _restart_due_time(self) -> None:
-        self._due_at = now() if self._draft.finished else None
+        self._times.due_at = now() if self._text.finished else None
 
     def _catch_up(self, hung_write: asyncio.Task[Any] | None = None) -> None:
         """Does what follows from the draft's last change."""
@@ -305,29 +242,29 @@ class DraftSender:
             if message is None or message.words or message.shown:
                 raise error
             draft.close_message()  # A leftover, which the interrupted run may have deleted itself.
-        elif isinstance(error, TooLong) and not draft.native:
+        elif isinstance(error, TooLong) and not draft.is_streamed:
             if not draft.shrink(write):
                 raise error
         elif message and isinstance(error, CannotEdit):
             message.streaming = write.kind == "append"  # If only that was refused, the stream still needs its stop.
             await self._fall_back()
-        elif draft.native and (message is None or isinstance(error, Unconfirmed | TooLong)):
+        elif draft.is_streamed and (message is None or isinstance(error, Unconfirmed | TooLong)):
             await self._fall_back()  # The stream did not start, is full, or holds text that is not known.
-        elif message and message.shown is None and now() - self._written_at >= PATIENCE:
+        elif message and message.shown is None and now() - self._times.written_at >= PATIENCE:
             await self._fall_back()  # An edit that timed out may yet land, on top of whatever is written next.
         else:
             await self._back_off(write, error)
 
     async def _back_off(self, write: Write, error: WriteFailed) -> None:
-        retry_at = self._failures.failed(error, self._written_at, now())
-        if self._draft.finished and self._failures.is_hopeless(now()):
+        retry_at = self._failures.failed(error, self._times.written_at, now())
+        if self._text.finished and self._failures.is_hopeless(now()):
             raise error
 
         def retry_is_too_late() -> bool:
             """Finished text would wait too long for this message, and can go in another."""
-            if self._draft.open is None or self._due_at is None:
+            if self._draft.open is None or self._times.due_at is None:
                 return False
-            return retry_at > self._due_at + PATIENCE
+            return retry_at > self._times.due_at + PATIENCE
 
         await self._wakeup.wait_for(lambda: self.stopped or retry_is_too_late(), retry_at)
         # After a failed append comes the stream's stop, which has a rate limit of its own and may well work.
@@ -335,9 +272,9 @@ class DraftSender:
             await self._fall_back()
 
     async def _fall_back(self, hung_write: asyncio.Task[Any] | None = None) -> None:
-        """Goes from native streaming to edits, or from the open message to a new one."""
+        """Goes from a stream to edits, or from the open message to a new one."""
         draft = self._draft
-        if draft.native:
+        if draft.is_streamed:
             await self._restart_with_edits()
         else:
             if draft.open and hung_write:
@@ -346,15 +283,8 @@ class DraftSender:
         self._restart_due_time()
         self._catch_up(hung_write)
 
-    async def _stop_stream(self) -> None:
-        """A live stream takes no edits. If this fails, so will the next edit, and the text goes in a new message."""
-        message = self._draft.open
-        if message and message.streaming:
-            stopping = self._scheduler.spawn(self._destination.stop_stream(message.id))
-            await asyncio.wait([stopping], timeout=1)
-
     async def _restart_with_edits(self) -> None:
-        await self._stop_stream()
-        if self._draft.rewritten:  # Text that is taken back must not wait for a preview's turn.
+        await self._streaming.stop()
+        if self._text.rewritten:  # Text that is taken back must not wait for a preview's turn.
             self._reservations.release_all()
         self._draft.restart_with_edits()

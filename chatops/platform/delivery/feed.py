@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 
 from ..markdown.render import TextRun
 from .clock import now
-from .draft import Draft
+from .draft_text import DraftText
 
 _STEPS_DELAY = 0.5
 """Seconds before steps are shown. An answer that follows sooner spends no write on them."""
@@ -21,11 +21,17 @@ class DraftFeed:
     held until a step follows it, or until it has taken too long or grown too long for a remark.
     """
 
-    def __init__(self, draft: Draft, first_posted_at: Callable[[], float], on_change: Callable[[], object]) -> None:
-        self._draft = draft
+    def __init__(
+        self,
+        text: DraftText,
+        has_placeholder: bool,
+        first_posted_at: Callable[[], float],
+        on_change: Callable[[], object],
+    ) -> None:
+        self._text = text
         self._first_posted_at = first_posted_at
         self._on_change = on_change
-        self._awaits_answer = draft.has_placeholder
+        self._awaits_answer = has_placeholder
         """The next words may be the answer's first."""
         self._held = ""
         self._status: Sequence[Sequence[TextRun]] = ()
@@ -35,7 +41,7 @@ class DraftFeed:
     def add(self, piece: str) -> None:
         self._cancel_status_timer()
         if not self._awaits_answer:
-            self._draft.add(piece)
+            self._text.add(piece)
             return
         if not self._held.strip() and piece.strip() and self._is_late():
             self._hold_timer = asyncio.get_running_loop().call_later(_HOLD_SECONDS, self._release_as_answer)
@@ -48,11 +54,11 @@ class DraftFeed:
 
     def rewrite(self, text: str) -> None:
         self._take_held()
-        self._draft.rewrite(text)
+        self._text.rewrite(text)
         self._awaits_answer = True
 
     def status(self, lines: Sequence[Sequence[TextRun]]) -> None:
-        is_showing = self._draft.has_status
+        is_showing = self._text.has_status
         self._release()
         self._awaits_answer = True
         self._status = lines
@@ -65,7 +71,7 @@ class DraftFeed:
         """Puts all into the draft. A late failure needs a notification as much as a late answer."""
         self._cancel_status_timer()
         if self._hold_timer or (has_failed and self._awaits_answer and self._is_late()):
-            self._draft.break_message()
+            self._text.break_message()
         self._release()
 
     def stop(self) -> None:
@@ -76,13 +82,13 @@ class DraftFeed:
         return now() - self._first_posted_at() > _LATE_SECONDS
 
     def _release_as_answer(self) -> None:
-        self._draft.break_message()
+        self._text.break_message()
         self._release()
 
     def _release(self) -> None:
         self._awaits_answer = False
         if held := self._take_held():
-            self._draft.add(held)
+            self._text.add(held)
             self._on_change()
 
     def _take_held(self) -> str:
@@ -95,7 +101,7 @@ class DraftFeed:
 
     def _show_status(self) -> None:
         self._cancel_status_timer()
-        self._draft.status(self._status)
+        self._text.set_status(self._status)
         self._on_change()
 
     def _cancel_status_timer(self) -> None:

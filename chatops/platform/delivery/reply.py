@@ -43,7 +43,9 @@ class PacedReply(OutgoingReply):
         self._upkeep = MessageUpkeep(scheduler, self._destination, self._draft, posted)
         posted_at = now() - posted.age if posted.messages or posted.has_placeholder else math.inf
         self._sender = DraftSender(scheduler, self._destination, self._draft, self._upkeep, self._typing, posted_at)
-        self._feed = DraftFeed(self._draft, lambda: self._sender.first_posted_at, self._wake_sender)
+        self._feed = DraftFeed(
+            self._draft.text, posted.has_placeholder, lambda: self._sender.first_posted_at, self._wake_sender
+        )
         self._sending_text: asyncio.Task[None] | None = None
         self._sending_files: asyncio.Task[None] | None = None
 
@@ -109,7 +111,7 @@ class PacedReply(OutgoingReply):
 
     def _finish_draft(self, ending: Ending) -> None:
         """Steps and sources go in the frame, or else in small text, or else in the text."""
-        answer = self._draft.text_since_break
+        answer = self._draft.text.since_break
         notices = ending.answer.notices
         has_message_to_frame = any(text.strip() for text in (answer, *notices))
         details = []

@@ -49,13 +49,13 @@ class Reservations:
         draft = self._draft
         if not (draft.open and draft.open.streaming):
             self._release_stream()
-        if draft.native:  # Until its end, it may give up streaming and rewrite all its messages.
+        if draft.is_streamed:  # Until its end, it may give up streaming and rewrite all its messages.
             return
         for message_id in list(self._edits):
             if not draft.will_write_to(message_id):
                 self._scheduler.release(self._edits.pop(message_id))
         if claim := self.current:
-            self._scheduler.set_resting(claim, draft.has_status)
+            self._scheduler.set_resting(claim, draft.text.has_status)
 
     def release_all(self) -> None:
         self._release_stream()
