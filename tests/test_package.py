@@ -72,7 +72,8 @@ def test_the_import_contracts_break_when_they_should(folder):
     shutil.copytree(ROOT / "adapters", "chatops/adapters")
     breaches = {
         "platform/pacing/rate_window.py": "import asyncio",
-        "engine/runner.py": "from ..adapters.slack import text",
+        "engine/answers/runner.py": "from ...adapters.slack import text",
+        "engine/access/rights.py": "from ..answers import runner",
         "adapters/discord/api.py": "from ..slack import text",
         "cli/main.py": "import adapters",
         "core/text.py": "from ..turn import life",
@@ -82,7 +83,7 @@ def test_the_import_contracts_break_when_they_should(folder):
         with Path("chatops", file).open("a") as source:
             print(line, file=source)
     linter = [Path(sys.executable).with_name("lint-imports"), "--no-cache", ROOT / "pyproject.toml"]
-    assert "0 kept, 7 broken" in subprocess.run(linter, capture_output=True, text=True).stdout
+    assert "0 kept, 8 broken" in subprocess.run(linter, capture_output=True, text=True).stdout
 
 
 async def test_serve_refuses_a_disk_that_will_be_wiped(model):

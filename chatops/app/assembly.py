@@ -9,31 +9,31 @@ from typing import Any
 from ..core.redaction import Redactor, secrets_of
 from ..core.settings import Settings
 from ..core.tasks import Tasks
-from ..engine.answering import Answering
-from ..engine.approvals import Approvals
-from ..engine.asker import Askers
-from ..engine.built_ins import CHAT_BUILT_INS, ChatBuiltIns
-from ..engine.buttons import Buttons
-from ..engine.commands import Commands
-from ..engine.housekeeping import Housekeeping
-from ..engine.inbox import EngineInbox, Watcher
-from ..engine.intake import Intake
-from ..engine.misspellings import with_checked_spelling
-from ..engine.model_answer import ModelAnswer
-from ..engine.model_health import ModelHealth
-from ..engine.note_commands import NoteCommands
-from ..engine.notebook import Notebook
-from ..engine.platforms import Platforms
-from ..engine.profiles import Profiles
-from ..engine.prompt_parts import PromptComposer
-from ..engine.ratings import Ratings
-from ..engine.recall import Recall
-from ..engine.retrieval import Retrieval
-from ..engine.rights import check_roles
-from ..engine.runner import Runner
-from ..engine.spending import check_prices
-from ..engine.withdrawals import Withdrawals
-from ..engine.workflows import Workflows
+from ..engine.access.asker import Askers
+from ..engine.access.misspellings import with_checked_spelling
+from ..engine.access.platforms import Platforms
+from ..engine.access.profiles import Profiles
+from ..engine.access.rights import check_roles
+from ..engine.access.spending import check_prices
+from ..engine.answers.answering import Answering
+from ..engine.answers.commands import Commands
+from ..engine.answers.model_answer import ModelAnswer
+from ..engine.answers.model_health import ModelHealth
+from ..engine.answers.runner import Runner
+from ..engine.events.approvals import Approvals
+from ..engine.events.buttons import Buttons
+from ..engine.events.housekeeping import Housekeeping
+from ..engine.events.inbox import EngineInbox, Watcher
+from ..engine.events.intake import Intake
+from ..engine.events.ratings import Ratings
+from ..engine.events.workflows import Workflows
+from ..engine.notes.note_commands import NoteCommands
+from ..engine.notes.notebook import Notebook
+from ..engine.notes.retrieval import Retrieval
+from ..engine.prompt.prompt_parts import PromptComposer
+from ..engine.prompt.recall import Recall
+from ..engine.records.withdrawals import Withdrawals
+from ..engine.tool_calls.built_ins import CHAT_BUILT_INS, ChatBuiltIns
 from ..knowledge.library import Knowledge
 from ..model.contract import Model
 from ..platform.contract import Adapter, Inbox

@@ -15,7 +15,7 @@ from ..core.console import plain
 from ..core.errors import ChatopsError
 from ..core.settings import Settings
 from ..core.text import excerpt
-from ..engine.rights import check_roles
+from ..engine.access.rights import check_roles
 from ..evaluation.reading import SuiteFile
 from ..evaluation.starters import load_starters, without_team_folder
 from ..evaluation.suite import Case

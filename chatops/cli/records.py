@@ -11,9 +11,9 @@ from tzlocal import get_localzone
 from ..core.console import local_user
 from ..core.errors import ChatopsError
 from ..core.settings import Settings
-from ..engine import lifecycle
-from ..engine.moments import past_moment
-from ..engine.spending import usage_report
+from ..engine.access.spending import usage_report
+from ..engine.records import lifecycle
+from ..engine.tool_calls.moments import past_moment
 from ..store import audit, selection, usage
 from ..store.connect import open_database
 from ..store.turn_store import TurnStore

@@ -11,9 +11,9 @@ from ..core.console import local_user, plain, save_file
 from ..core.conversation import Card
 from ..core.errors import ChatopsError
 from ..core.settings import Settings
-from ..engine.card_fields import card_fields
-from ..engine.direct_calls import DirectCalls
-from ..engine.policy import ChatPolicy
+from ..engine.records.card_fields import card_fields
+from ..engine.tool_calls.direct_calls import DirectCalls
+from ..engine.tool_calls.policy import ChatPolicy
 from ..say.call_runner import CallRunner
 from ..say.toolbox import Offer, Toolbox
 from ..store.record import TurnRecord

@@ -15,9 +15,9 @@ from ..app.assembly import open_bot
 from ..core.redaction import Redactor
 from ..core.settings import ChannelProfile, Settings
 from ..core.text import excerpt
-from ..engine.profiles import Profiles
+from ..engine.access.profiles import Profiles
+from ..engine.access.spending import usage_report
 from ..engine.review.views import TurnReview
-from ..engine.spending import usage_report
 from ..server.listen import listening
 from ..server.serve import set_on_signal
 from ..store import audit, selection, usage

@@ -9,11 +9,11 @@ from typing import Any
 from ..core.errors import ChatopsError
 from ..core.settings import Settings
 from ..core.text import excerpt, shorten
-from ..engine.admission import LONGEST_MESSAGE
-from ..engine.profiles import matches
-from ..engine.prompt_inputs import PromptInputs
-from ..engine.questions import query_of
-from ..engine.restrictions import restrictions
+from ..engine.access.profiles import matches
+from ..engine.access.restrictions import restrictions
+from ..engine.answers.questions import query_of
+from ..engine.events.admission import LONGEST_MESSAGE
+from ..engine.prompt.prompt_inputs import PromptInputs
 from ..engine.review.differences import needs_roles
 from ..engine.review.viewer import Viewer
 from ..engine.review.views import TurnReview, answer_text

@@ -12,8 +12,8 @@ from ..core.conversation import Thumb
 from ..core.errors import ChatopsError
 from ..core.settings import Settings
 from ..core.tasks import Tasks
-from ..engine.platforms import Platforms
-from ..engine.run_report import RunReport, RunResult
+from ..engine.access.platforms import Platforms
+from ..engine.answers.run_report import RunReport, RunResult
 from ..model.contract import Usage
 from ..model.prices import cost
 from ..platform.delivery.adapter import PacedAdapter

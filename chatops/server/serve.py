@@ -13,7 +13,7 @@ from aiohttp import web
 from ..app.assembly import Bot, open_bot
 from ..core.errors import ChatopsError
 from ..core.settings import Settings
-from ..engine.old_channels import look_up_old_channels
+from ..engine.access.old_channels import look_up_old_channels
 from ..platform.bearer import require_bearer
 from ..platform.markdown.parser import parse_inline
 from ..store.connect import is_shared

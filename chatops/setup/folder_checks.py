@@ -11,9 +11,9 @@ from tempfile import TemporaryDirectory
 
 from ..core.errors import ChatopsError
 from ..core.settings import Settings
-from ..engine.built_ins import CHAT_BUILT_INS
-from ..engine.misspellings import check_spelling
-from ..engine.rights import check_roles
+from ..engine.access.misspellings import check_spelling
+from ..engine.access.rights import check_roles
+from ..engine.tool_calls.built_ins import CHAT_BUILT_INS
 from ..knowledge.folder import scan
 from ..knowledge.library import Knowledge
 from ..tooling.catalog import gather_tools

@@ -5,7 +5,7 @@ from typing import Literal
 
 from ..core.errors import ChatopsError
 from ..core.settings import Profile, Settings
-from ..engine.spending import check_prices
+from ..engine.access.spending import check_prices
 from ..model import open_model
 from ..model.choice import Hosted, choose
 from ..model.contract import Completion, Model, ModelRequest

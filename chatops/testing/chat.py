@@ -9,7 +9,7 @@ from typing import Any, Self
 
 from ..core.settings import Settings, load_settings
 from ..core.settings.plugins import platform_settings_classes
-from ..engine.rights import check_roles
+from ..engine.access.rights import check_roles
 from ..knowledge.library import Knowledge
 from ..tooling.catalog import Catalog
 from ..tooling.folder import load_tools

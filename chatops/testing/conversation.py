@@ -9,7 +9,7 @@ from uuid import uuid4
 from ..core.answer import File
 from ..core.conversation import Card, Citation, Ending, Incoming, Place
 from ..core.errors import ChatopsError
-from ..engine.cards import open_card_id
+from ..engine.records.cards import open_card_id
 from ..model.contract import Usage
 from ..say.say import Say
 from ..store import selection

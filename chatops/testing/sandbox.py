@@ -9,8 +9,8 @@ from typing import Any, TypeVar
 
 from ..app.assembly import assemble
 from ..core.settings import Profile, Settings
-from ..engine.profiles import Profiles
-from ..engine.run_report import RunReport
+from ..engine.access.profiles import Profiles
+from ..engine.answers.run_report import RunReport
 from ..knowledge.library import Knowledge
 from ..model.contract import Model
 from ..store.connect import open_database

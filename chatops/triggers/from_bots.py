@@ -7,7 +7,7 @@ from functools import partial
 from ..core.conversation import Incoming
 from ..core.settings.schema import Hook
 from ..core.steps import run_sized
-from ..engine.intake import overheard
+from ..engine.events.intake import overheard
 from ..store import alerts
 from ..store.alert import Alert, News
 from .bot_posts import key_of_post, read_bot_post, says_resolved

@@ -9,7 +9,7 @@ from sqlalchemy import Connection
 
 from ..core.conversation import Place
 from ..core.settings.schema import Hook
-from ..engine.alert_graph import GRAPH_TOOL
+from ..engine.answers.alert_graph import GRAPH_TOOL
 from ..store import alerts, firings, triggers
 from ..store.alert import Alert, News
 from . import posts, storm, triage

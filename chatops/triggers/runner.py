@@ -15,9 +15,9 @@ from sqlalchemy import Connection
 from ..core.conversation import Incoming, Place
 from ..core.errors import ChatopsError
 from ..core.redaction import Redactor
-from ..engine.inbox import Watcher
-from ..engine.intake import overheard
-from ..engine.platforms import Platforms
+from ..engine.access.platforms import Platforms
+from ..engine.events.inbox import Watcher
+from ..engine.events.intake import overheard
 from ..store import triggers
 from ..store.database import Database, StoreError
 from ..store.record import TurnRecord

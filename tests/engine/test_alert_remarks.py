@@ -2,7 +2,7 @@
 
 import pytest
 
-from chatops.engine.alert_remarks import is_acknowledgement, is_request
+from chatops.engine.events.alert_remarks import is_acknowledgement, is_request
 
 REQUESTS = [
     "check the logs",

@@ -6,8 +6,8 @@ import time
 import pytest
 
 from chatops.core.conversation import Incoming, Place
-from chatops.engine.admission import LONGEST_MESSAGE
-from chatops.engine.quotes import with_quote
+from chatops.engine.events.admission import LONGEST_MESSAGE
+from chatops.engine.events.quotes import with_quote
 from tests.fakes.model import Says
 from tests.fakes.server import until
 from tests.fakes.team import effects

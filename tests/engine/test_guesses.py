@@ -3,7 +3,7 @@
 import aiohttp
 import pytest
 
-from chatops.engine.request_text import RequestText
+from chatops.engine.tool_calls.request_text import RequestText
 from tests.fakes.model import Says
 from tests.fakes.server import until
 from tests.fakes.team import chatops, effects

@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 
 import pytest
 
-from chatops.engine.moments import past_moment
+from chatops.engine.tool_calls.moments import past_moment
 from tests.fakes.model import Says
 from tests.fakes.server import until
 from tests.fakes.team import effects

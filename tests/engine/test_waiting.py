@@ -10,7 +10,7 @@ import pytest
 
 from chatops.cli.turns import open_review
 from chatops.core.settings import load_settings
-from chatops.engine.moments import future_moment
+from chatops.engine.tool_calls.moments import future_moment
 from tests.fakes.model import Says
 from tests.fakes.server import until
 from tests.fakes.team import effects, sql

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from chatops import ChatopsError, Say, Tool
-from chatops.engine.built_ins import CHAT_BUILT_INS
+from chatops.engine.tool_calls.built_ins import CHAT_BUILT_INS
 from chatops.model.embedded import shortlist
 from chatops.say import brief
 from chatops.testing import ScriptedModel, call

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from chatops.engine.alert_baseline import with_baseline
+from chatops.engine.answers.alert_baseline import with_baseline
 from chatops.store.usage import today
 from tests.fakes.desk import alert, grafana_legacy, pagerduty
 from tests.fakes.model import Fails

@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 from ...core.settings import Profile
 from ...store.record import PromptRefs
 from ...turn.turn import Turn
-from ..prompt_refs import digest, profile_digest
-from ..read_channel import read_channel
-from ..restrictions import Roles
+from ..access.restrictions import Roles
+from ..prompt.prompt_refs import digest, profile_digest
+from ..tool_calls.read_channel import read_channel
 
 NOT_YET = "The turn is under way. Its prompt can be rebuilt once it has paused or ended."
 NO_REQUEST = "No request to the model is known for this turn."

@@ -10,7 +10,7 @@ from ...knowledge.context import context_block
 from ...knowledge.library import Knowledge
 from ...knowledge.passages import Passage
 from ...store.record import DocumentRef
-from ..prompt_refs import PARAGRAPH_BREAK, digest
+from ..prompt.prompt_refs import PARAGRAPH_BREAK, digest
 
 _GONE = "(Not shown: the document no longer has this part.)"
 

@@ -17,15 +17,15 @@ from ...store.record import PromptRefs, Summary, TurnRecord
 from ...store.turn_store import TurnStore
 from ...turn.history import model_rounds
 from ...turn.turn import Turn
-from ..asker import Asker, time_zone
-from ..note_text import left_out_notes, with_note_texts
-from ..notebook import Notebook
-from ..profiles import Profiles
-from ..prompt_inputs import PromptInputs, pinned_ids, unpin
-from ..prompt_parts import PromptComposer
-from ..prompt_refs import messages_digest
-from ..questions import query_of
-from ..restrictions import restrictions
+from ..access.asker import Asker, time_zone
+from ..access.profiles import Profiles
+from ..access.restrictions import restrictions
+from ..answers.questions import query_of
+from ..notes.note_text import left_out_notes, with_note_texts
+from ..notes.notebook import Notebook
+from ..prompt.prompt_inputs import PromptInputs, pinned_ids, unpin
+from ..prompt.prompt_parts import PromptComposer
+from ..prompt.prompt_refs import messages_digest
 from . import differences
 from .documents import find_again
 from .stand_ins import PastAdapter, PastModel, PastPlatforms, PastRights

@@ -8,9 +8,9 @@ from ...core.errors import ChatopsError
 from ...model.contract import Model, ModelEvent, ModelRequest
 from ...platform.contract import Adapter, OutgoingReply, PostedMessages
 from ...store.record import TurnRecord
-from ..platforms import Platforms
-from ..restrictions import Roles
-from ..rights import Rights
+from ..access.platforms import Platforms
+from ..access.restrictions import Roles
+from ..access.rights import Rights
 
 
 class PastModel(Model):

@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 from ...store.record import TurnRecord
 from ...turn.calls import Call
 from ...turn.turn import Round, Turn
-from ..profiles import matches
-from ..restrictions import Roles, restrictions
+from ..access.profiles import matches
+from ..access.restrictions import Roles, restrictions
 
 RESTRICTED_RESULT = "(Not shown: this result is restricted.)"
 MAY_RESTATE = "(Not shown: this may restate a restricted result.)"

@@ -22,9 +22,9 @@ from ...store.turn_store import TurnStore
 from ...turn.calls import Call
 from ...turn.pauses import Value
 from ...turn.turn import Turn
-from ..notebook import Notebook
-from ..profiles import Profiles
-from ..restrictions import restrictions
+from ..access.profiles import Profiles
+from ..access.restrictions import restrictions
+from ..notes.notebook import Notebook
 from .differences import needs_roles
 from .prompt import PromptRebuilder, RebuiltPrompt
 from .viewer import Viewer

@@ -1,0 +1,1 @@
+"""Who asks, where, and with which rights, profile and spending caps."""

@@ -1,0 +1,1 @@
+"""What sets a turn going: messages, presses, thumbs, workflows' results and deadlines."""
