@@ -129,6 +129,8 @@ class PostedMessages:
     in them in time, so that it is completed there."""
     record_answer_due: Callable[[bool], Awaitable[None]] = _nothing
     """Stores that the messages show steps, or that the answer has begun in their place. It decides the next `age`."""
+    after_wait: bool = False
+    """The turn has waited for a time, so nobody is watching for this reply."""
     has_placeholder: bool = False
     """Set by an adapter whose platform shows a message for the reply already, which the first post only edits."""
     reserved: int = 0

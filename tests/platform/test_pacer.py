@@ -1,13 +1,30 @@
+import asyncio
 import math
 import random
 from dataclasses import replace
 
 import pytest
 
+from chatops.core.conversation import Ending, Place
 from chatops.platform.pacing.pacer import Claim, Rank, decide
 from chatops.platform.pacing.rate_window import RateWindows
 from chatops.platform.pacing.writer import Limit
-from tests.fakes.pacing import LOADS, PLATFORMS, Rules, Timers, fixed_window, questions, run, token_bucket
+from tests.fakes.pacing import (
+    LOADS,
+    PLATFORMS,
+    SLACK,
+    Paced,
+    Platform,
+    Rules,
+    Timers,
+    Turn,
+    fixed_window,
+    in_virtual_time,
+    now,
+    questions,
+    run,
+    token_bucket,
+)
 
 POSTS = [Limit("post", 5, 5)]
 EDITS = [Limit("edit", 3, 30)]
@@ -35,6 +52,25 @@ def test_no_more_messages_open_than_can_be_finished():
 def test_where_posts_and_edits_share_a_limit_opening_leaves_a_post_for_everybody():
     claims = [Claim(Rank.FIRST_WORDS, POSTS, 0, reserve=POSTS) for _ in range(4)]
     assert granted(claims, RateWindows({}, 0)) == claims[:1]
+
+
+@in_virtual_time
+async def test_a_burst_of_reminders_holds_up_no_question():
+    platform = Platform(SLACK)
+    adapter = Paced(platform)
+
+    async def post(channel, after_wait):
+        reply = adapter.reply(Place(f"slack:{channel}", "t"), replace(Turn().posted(), after_wait=after_wait))
+        reply.add("It is nine.")
+        await reply.finish(Ending())
+
+    reminders = asyncio.gather(*(post(f"C{number}", after_wait=True) for number in range(400)))
+    await asyncio.sleep(5)
+    asked = now()
+    await post("ops", after_wait=False)
+    assert now() - asked < 1
+    await reminders
+    assert len(platform.texts()) == 401
 
 
 def test_a_lone_answer_streams():

@@ -70,6 +70,7 @@ class LiveReply:
             resumed=record.turn is not None,
             age=0 if is_half_written else time.time() - record.received,
             record_answer_due=self._save_answer_due,
+            after_wait=self.is_held,
         )
         return self._adapter.reply(place, posted)
 

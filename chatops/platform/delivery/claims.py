@@ -58,7 +58,8 @@ class Claims:
         # Falling back to a new message is no help if a post has to wait for the same limits.
         post_is_no_quicker = set(limits) <= set(self._limits("post"))
         patience = math.inf if post_is_no_quicker else PATIENCE
-        return Claim(Rank.FINISHED, limits, self._times.due_at, patience=patience)
+        rank = Rank.AFTER_WAIT if self._destination.after_wait and write.kind == "post" else Rank.FINISHED
+        return Claim(rank, limits, self._times.due_at, patience=patience)
 
     def _for_steps(self, write: Write) -> Claim:
         since = self._times.written_at if self._draft.open else -math.inf

@@ -22,7 +22,9 @@ class Destination:
         writer: Writer,
         place: Place,
         before_post: Callable[[], Awaitable[None]] | None = None,
+        after_wait: bool = False,
     ) -> None:
+        self.after_wait = after_wait
         self._before_post = before_post
         self._scheduler = scheduler
         self._writer = writer

@@ -34,7 +34,7 @@ class PacedReply(OutgoingReply):
         self._writer = writer
         self._place = place
         self._posted = posted
-        self._destination = Destination(scheduler, writer, place, posted.before_post)
+        self._destination = Destination(scheduler, writer, place, posted.before_post, posted.after_wait)
         dialect = replace(writer.dialect, limit=writer.dialect.limit - posted.reserved)
         live_frame = self._destination.shown_of(Frame(live=True))
         self._draft = Draft(dialect, posted.messages, posted.has_placeholder, live_frame)

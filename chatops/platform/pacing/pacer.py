@@ -30,6 +30,8 @@ _AMPLE_SHARE = 0.36
 """Previews slow down once less than this share of a limit is spare, or twice that where answers take turns."""
 _STEPS_LEAVE = 0.6
 """Steps wait while less than this share of a limit is spare."""
+_AFTER_WAIT_LEAVE = 0.2
+"""The share of a limit that answers after a wait leave to people who are asking."""
 _FIRST_PREVIEW_WITHIN = 1.5
 """The most seconds for which a message is left at its first word or two in order to save writes."""
 _OVERDUE = 5.0
@@ -44,7 +46,9 @@ class Rank(IntEnum):
     FINISHED = 0
     FIRST_WORDS = 1
     PREVIEW = 2
-    STEPS = 3
+    AFTER_WAIT = 3
+    """Finished text of a turn that has waited. Many may be due at once, such as reminders for nine o'clock."""
+    STEPS = 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -175,13 +179,15 @@ class _Demand:
             if not window.spent:
                 return _POLL_INTERVAL
             return min(window.spent[0] - window_now, _POLL_INTERVAL)
-        if claim.rank is Rank.FIRST_WORDS:
+        if claim.rank in (Rank.FIRST_WORDS, Rank.AFTER_WAIT):
             return 0
         return self._wait_for_preview(claim, limit, window)
 
     def _kept_for_others(self, claim: Claim, limit: Limit, window: RateWindow) -> int:
         """How many spare writes this claim must leave. The last tenth is for first words, cards and long answers."""
         last_tenth = window.count // 10
+        if claim.rank is Rank.AFTER_WAIT:
+            return int(_AFTER_WAIT_LEAVE * window.capacity)
         if claim.rank is Rank.PREVIEW:
             is_overdue = self._now - claim.since >= _OVERDUE
             return 0 if is_overdue else self._urgent[limit] + last_tenth
