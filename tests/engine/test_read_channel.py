@@ -35,3 +35,11 @@ async def test_a_long_thread_does_not_crowd_out_the_top_level(team):
         await team.platform.say(f"REPLY{number} " + "so hungry " * 60, thread=thread, mention=False)
     found = await read(team)
     assert ("DiskFull" in found, "REPLY29" in found, "REPLY0" in found) == (True, True, False)
+
+
+async def test_a_teams_own_tool_of_that_name_keeps_its_result_in_the_history(team):
+    await team.start('@tool(read_only=True)\ndef read_channel() -> str:\n    return "FIRST\\nSECOND"')
+    team.model.script(Says(calls=[("read_channel", {})]))
+    thread = await team.ask("what is on channel 4?")
+    await team.ask("and then?", thread=thread)
+    assert team.results() == ["FIRST\nSECOND"]
