@@ -9,6 +9,7 @@ from . import summaries
 from .record import Summary, TurnRecord
 from .rows import from_row
 from .schema import posts, turns
+from .statements import without_index
 from .turns import WITHOUT_ATTACHED, of_message
 
 _MOST_TURNS = 5000
@@ -48,9 +49,8 @@ _ROOT = _OUTLINE.where(_c.id.in_(_SAID_ROOT.correlate(None).union(_POSTED_ROOT))
 """In a DM, the turn of the top-level conversation whose question or answer the thread hangs from."""
 _BEFORE_THREAD = (
     _OUTLINE.where(_c.channel == bindparam("channel"), _c.thread != bindparam("thread"), _VISIBLE)
-    # The first says that it was asked before the thread began, the second that it was answered by then. The
-    # arithmetic keeps the planner off the index on `ended`, which knows nothing of channels.
-    .where(_c.at <= bindparam("latest"), _c.ended + 0 <= bindparam("first_received"))
+    # The first says that it was asked before the thread began, the second that it was answered by then.
+    .where(_c.at <= bindparam("latest"), without_index(_c.ended <= bindparam("first_received")))
     .where(or_(_c.at <= bindparam("began"), _c.command))  # a command may be dated by our clock, not the platform's
     .order_by(_c.at.desc())
     .limit(bindparam("keep"))

@@ -7,13 +7,15 @@ from sqlalchemy import Connection, select
 from .record import TurnRecord
 from .schema import turns
 from .selection import Selection
+from .statements import without_index
 
 HEADING = "\n\nAbout this message"
 """What follows it in a turn's text is the copy."""
 
 
 def turn_ids(connection: Connection, quoted: Selection) -> list[int]:
-    return list(connection.scalars(select(turns.c.id).where(turns.c.quote.is_not(None), quoted.quoted_by)))
+    quoting = select(turns.c.id).where(turns.c.quote.is_not(None), without_index(quoted.quoted_by))
+    return list(connection.scalars(quoting))
 
 
 def without_quote(record: TurnRecord) -> TurnRecord | None:

@@ -15,7 +15,7 @@ from .record import Attached, TurnRecord, Withheld
 from .rows import ERASED_COLUMNS, columns, from_row, storable
 from .schema import files, posts, turns
 from .selection import Selection, with_message
-from .statements import upsert
+from .statements import upsert, without_index
 
 _c = turns.c
 _NO_PART_OF_HISTORY = ("attached", "notices", "usage", "prompt_refs")
@@ -29,7 +29,7 @@ _HEARD = select(_c.id).where(
     _c.channel == bindparam("channel"), _c.message == bindparam("message"), _c.kind == "heard", _c.state == "done"
 )
 _PAUSED_OF_USER = select(turns).where(
-    _UNFINISHED, _c.state == "paused", _c.channel == bindparam("channel"), _c.user == bindparam("user")
+    _UNFINISHED, _c.state == "paused", _c.channel == bindparam("channel"), without_index(_c.user == bindparam("user"))
 )
 _FILE_PART_BYTES = 2 << 20
 """The driver copies a value while it holds the GIL, which for a whole file would stall the event loop."""
@@ -103,7 +103,8 @@ def open_question(connection: Connection, reply: TurnRecord) -> TurnRecord | Non
 
 def unsettled(connection: Connection, *conditions: ColumnElement[bool]) -> list[TurnRecord]:
     """Those that have not ended, or have something to deliver. Two queries, since each has an index of its own."""
-    found = _where(connection, _UNFINISHED, *conditions) + _where(connection, _UNDELIVERED, *conditions)
+    filters = [without_index(condition) for condition in conditions]
+    found = _where(connection, _UNFINISHED, *filters) + _where(connection, _UNDELIVERED, *filters)
     return sorted({record.id: record for record in found}.values(), key=lambda record: record.id)
 
 
