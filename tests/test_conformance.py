@@ -278,6 +278,13 @@ async def test_fifty_people_ask_at_once(bot):
     assert len(bot.model.requests) == 50
 
 
+async def test_fifty_answers_begin_just_after_their_typing_indicators(bot):
+    bot.model.respond = lambda body: Says("Fine.", delay=2.4)
+    asked = await asyncio.gather(*(bot.platform.say("status?", user=f"person{n}", channel=None) for n in range(50)))
+    await until(lambda: all(bot.said(sent) == "Fine." for sent in asked))
+    assert bot.platform.refused == []
+
+
 async def test_catching_up_says_what_it_covered(bot):
     await bot.platform.say("db-2 is DOWN", user="bob", mention=False)
     await bot.platform.say("a SECRET plan", user="bob", channel="other", mention=False)

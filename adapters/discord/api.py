@@ -12,7 +12,7 @@ from chatops.platform.http import Json, PlatformHttp, Refused
 from chatops.platform.pacing.writer import Gone, Limit, TooLong
 
 BAD_TOKEN = "Discord refuses DISCORD_BOT_TOKEN. Reset it on the Bot page of the developer portal."
-GLOBAL_LIMIT = Limit("discord", 48, 1)  # Discord allows 50. The rest is for typing indicators, which are not paced.
+GLOBAL_LIMIT = Limit("discord", 48, 1)  # Discord allows 50. The rest is for connecting to the gateway.
 
 _USER_AGENT = "DiscordBot (chatops, 1)"
 _RETRY_SECONDS = 2
@@ -80,6 +80,10 @@ class DiscordApi:
         limits = [*own_limits, GLOBAL_LIMIT] if _needs_bot_token(path) else own_limits
         request = partial(self.request, method, path, body)
         return await self._scheduler.with_retries(limits, request, _RETRY_SECONDS, learn=False)
+
+    async def show_typing(self, channel_id: str) -> None:
+        request = partial(self.request, "POST", f"/channels/{channel_id}/typing")
+        await self._scheduler.send_if_room([GLOBAL_LIMIT], request, learn=False)
 
 
 def _needs_bot_token(path: str) -> bool:

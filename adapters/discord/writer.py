@@ -106,8 +106,7 @@ class DiscordWriter:
                 body = message_body(THINKING, rows=frame_rows(place, Frame(live=True)))
                 await self._webhook.edit_empty_placeholder(place, with_heading(place, body))
         elif busy and "private" not in place.address:
-            channel_id = await self._directory.channel_to_write_in(place)
-            await self._api.request("POST", f"/channels/{channel_id}/typing")
+            await self._api.show_typing(await self._directory.channel_to_write_in(place))
 
     def stream(self, place: Place) -> None:
         return None

@@ -1,5 +1,6 @@
 """The Bot Connector's REST API. botbuilder's own client sleeps and retries in threads, unseen by the pacer."""
 
+from collections.abc import Sequence
 from functools import partial
 from urllib.parse import quote
 
@@ -16,7 +17,7 @@ from chatops.platform.pacing.writer import Gone, Limit, WriteFailed
 
 from .sign_in import SignIn, Token
 
-GLOBAL_LIMIT = Limit("teams", 48, 1)  # Teams allows 50. The rest is for typing indicators, which are not paced.
+GLOBAL_LIMIT = Limit("teams", 50, 1)
 
 _RETRY_SECONDS = 2
 _WRONG_APP = "Teams refuses the bot's token. Is TEAMS_APP_ID that of the Azure Bot, and TEAMS_CLOUD its cloud?"
@@ -67,6 +68,11 @@ class Connector:
         """For requests that no reply paces: waits for the rate budget, and retries after a brief fault."""
         request = partial(self.request, method, place, *path, body=body)
         return await self._scheduler.with_retries([GLOBAL_LIMIT], request, _RETRY_SECONDS, learn=False)
+
+    async def post_if_room(self, limits: Sequence[Limit], place: Place, *path: str, body: Json) -> None:
+        """For an activity that is not worth waiting for."""
+        request = partial(self.request, "POST", place, *path, body=body)
+        await self._scheduler.send_if_room(limits, request, learn=False)
 
     async def _send(self, method: str, url: URL, body: Json | None, headers: dict[str, str]) -> Json:
         data = aiohttp.BytesPayload(orjson.dumps(body), content_type="application/json") if body else None

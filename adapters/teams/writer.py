@@ -122,8 +122,11 @@ class TeamsWriter:
             await self._reaction.remove(place)
             return
         if not has_threads(place.channel):  # in a channel it would use up a write that answers are waiting for
+            typing = self._activity(place, {"type": "typing"})
             with suppress(WriteFailed):
-                await self._send(place, {"type": "typing"})
+                await self._connector.post_if_room(
+                    self.limits(place, "post"), place, *activities_path(place), body=typing
+                )
         await self._reaction.add(place)
 
     def stream(self, place: Place) -> None:

@@ -4,9 +4,7 @@ import asyncio
 from functools import partial
 
 from ...core.conversation import Place
-from ..pacing.pacer import Claim, Rank
 from ..pacing.writer import Limit, Writer
-from .clock import now
 from .write_scheduler import WriteScheduler
 
 _DELAY = 2.0
@@ -34,8 +32,6 @@ class TypingIndicator:
         platform = self._place.channel.partition(":")[0]
         # Platforms allow 50 such calls a minute or more, and an indicator takes two: to show it and to clear it.
         limit = Limit(f"{platform}:working", 25, 60)
-        claim = Claim(Rank.FIRST_WORDS, [limit], now(), patience=0)
-        if await self._scheduler.ask(claim):
-            await self._scheduler.send(claim, partial(self._writer.working, self._place, True))
+        if await self._scheduler.send_if_room([limit], partial(self._writer.working, self._place, True)):
             await self._ended.wait()
             await self._writer.working(self._place, False)

@@ -106,6 +106,15 @@ class WriteScheduler:
             else:
                 self._update(claim.limits, lambda windows: windows.refuse(claim.ticket, claim.limits, blocked_for))
 
+    async def send_if_room(
+        self, limits: Sequence[Limit], write: Callable[[], Awaitable[object]], *, learn: bool = True
+    ) -> bool:
+        """Makes one attempt at a write that is not worth waiting for. False if the budget has no room for it."""
+        claim = Claim(Rank.FIRST_WORDS, limits, now(), patience=0)
+        if is_granted := await self.ask(claim):
+            await self.send(claim, write, learn=learn)
+        return is_granted
+
     async def deliver(
         self,
         limits: Sequence[Limit],
