@@ -1,4 +1,4 @@
-"""Runs the benchmarks, and prints their tables as docs/performance.md holds them."""
+"""Runs the benchmarks, and prints their tables. docs/performance.md gives the method and the main figures."""
 
 import argparse
 import json

@@ -1,4 +1,4 @@
-"""Prints figures as the Markdown that docs/performance.md holds."""
+"""Prints figures as Markdown tables."""
 
 
 def cell(value):
