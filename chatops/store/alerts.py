@@ -29,6 +29,8 @@ def receive(connection: Connection, hook: str, received: Sequence[Alert], now: f
         same = (_c.hook == hook) & _c.key.in_([alert.key for alert in batch])
         rows = connection.execute(alerts.update().where(same).values(seen=now).returning(_c.key, _c.id, _c.started))
         firing = {row.key: row for row in rows}
+        if any(alert.resolved and alert.key not in firing for alert in batch):
+            _expect_new_firings(connection, hook)
         closed = []
         added = []
         for alert in batch:
@@ -55,10 +57,17 @@ def _is_reminder(connection: Connection, hook: str, alert: Alert) -> bool:
     return any(earlier.identity == alert.identity and alert.wording in ("", earlier.wording) for earlier in firing)
 
 
+def _expect_new_firings(connection: Connection, hook: str) -> None:
+    """After a recovery that matches no alert. Any of them may be over, so the same words again are no reminder."""
+    connection.execute(alerts.update().where(_c.hook == hook, _c.wording != "").values(wording=""))
+
+
 def receive_news(connection: Connection, hook: str, news: News, now: float) -> None:
     triggers.lock(connection, hook)
     on_subject = _where(connection, _c.hook == hook, _c.subject == news.subject, ~_c.resolved)
     matching = [alert for alert in on_subject if news.matches(alert.identity)]
+    if news.resolves and not matching:
+        _expect_new_firings(connection, hook)
     for alert in matching:
         notes = alert.notes
         if news.note and news.note not in notes:

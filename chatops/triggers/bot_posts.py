@@ -13,6 +13,8 @@ from .values import one_line
 _SENDERS_TITLE = re.compile(r"\W{0,6}(?:\[|(?:(?:re-)?triggered|warn|recovered|resolved):)", re.IGNORECASE)
 """A message's own text may come before the title of its attachment. Any other second line is the body."""
 _LINK = re.compile(r"\[((?:[^\[\]\n]|\[[^\[\]\n]*\])*)\]\(\w+://\S+\)| ?\(?https?://\S+")
+_BARE_ADDRESS = re.compile(r"(?<!\]\()https?://(?P<host>[\w.:-]+)[^\s?#]*")
+"""Without its query, which tends to hold a time. It may be all that names what is down."""
 _ORNAMENT = r"\W{0,12}(?::[\w+-]+:\W{0,6})?"
 """Markup, a bullet or an emoji."""
 _STATE_FIELD = re.compile(
@@ -52,25 +54,28 @@ def read_bot_post(message: Incoming, hook: str) -> list[Alert] | News:
         identity["number"] = number[1]
     if scope := _SCOPE.search(title):
         identity["scope"] = scope[0]
+    if address := _BARE_ADDRESS.search(text.partition("\n")[0]):
+        identity["host"] = address["host"]
     name = one_line(_SCOPE.sub("", _NUMBER.sub("", title)), values.LONGEST_NAME) or hook
     subject = values.digest(["bot", message.user, identity.get("incident") or name])
     if state != "firing":
         return News(subject=subject, identity=values.as_fields(identity), at=message.at, resolves=state == "resolved")
     # The triage is for nobody in particular, so its place names no asker.
-    address = {key: value for key, value in message.place.address.items() if key != "user"}
+    without_asker = {key: value for key, value in message.place.address.items() if key != "user"}
     is_marked_as_reminder = any(map(_REMINDER.search, lines[:2]))
+    wording = [values.without_readings("\n".join(lines)), *(found[0] for found in _BARE_ADDRESS.finditer(text))]
     alert = Alert(
         key=key_of_post(message.id),
         subject=subject,
         identity=values.as_fields(identity),
-        wording="" if is_marked_as_reminder else values.digest(values.without_readings("\n".join(lines))),
+        wording="" if is_marked_as_reminder else values.digest(wording),
         name=name,
         summary=one_line(" ".join(body), values.LONGEST_SUMMARY),
         details=one_line(text, values.LONGEST_DETAILS),
         started=message.at,
         from_bot=True,
         post=message.id,
-        place=stored_form(replace(message.place, address=address)),
+        place=stored_form(replace(message.place, address=without_asker)),
     )
     return [alert]
 

@@ -140,6 +140,31 @@ async def test_a_reminder_is_not_triaged_again(database, team):
     assert len(team.model.requests) == 4
 
 
+async def test_alerts_that_differ_only_in_an_address_are_told_apart(team):
+    configure(team)
+    await team.start()
+    for address in ("shop.test/cart?at=1", "api.test", "shop.test/login"):
+        await triaged(team, await post(team, f"Triggered: No answer from <https://{address}>"))
+    await post(team, "Triggered: No answer from <https://shop.test/cart?at=2>")
+    await post(team, "Recovered: No answer from <https://api.test>")
+    await until(lambda: sql("SELECT 1 FROM turns WHERE text LIKE '%Resolved: No answer%'"))
+    await team.rest()
+    assert len(team.model.requests) == 3
+    assert len(await sql("SELECT 1 FROM alerts WHERE NOT resolved")) == 2
+
+
+async def test_an_alert_after_a_recovery_in_other_words_is_no_reminder(database, team):
+    configure(team)
+    await team.start()
+    await triaged(team, await post(team, "Monitor is DOWN: shop"))
+    await post(team, "Monitor is UP: shop")
+    await triaged(team, await post(team, "Monitor is DOWN: shop"))
+    reminder = await post(team, "Monitor is DOWN: shop")
+    await team.platform.edit(reminder, "Monitor is DOWN: shop\nResolved by Ann", mention=False)
+    await triaged(team, await post(team, "Monitor is DOWN: shop"))
+    assert len(team.model.requests) == 3
+
+
 async def test_it_has_a_hooks_rights_and_an_edit_leaves_its_request_open(team):
     tools = "@tool\ndef clean() -> str:\n    effect('clean')"
     configure(team, f'approvers = ["sre"]\n[roles]\nsre = ["{team.platform.user_id("sam")}"]', tools)
