@@ -2,7 +2,6 @@
 
 import asyncio
 from contextlib import suppress
-from datetime import timedelta
 
 import orjson
 from discord.utils import time_snowflake, utcnow
@@ -12,8 +11,6 @@ from chatops.core.tasks import Tasks
 from chatops.platform.contract import Inbox
 
 _NAME = "discord:bookmark"
-_OLDEST_REQUEST = timedelta(hours=1)
-"""What was asked for before that may be wrong by now."""
 _MOST_DIRECT_CHANNELS = 50
 _SECONDS_BETWEEN_SAVES = 0.25
 
@@ -43,7 +40,7 @@ class Bookmark:
             return None
         message_id, direct_channel_ids = orjson.loads(stored)
         self.advance(message_id, *direct_channel_ids)
-        return max(int(message_id), time_snowflake(utcnow() - _OLDEST_REQUEST))
+        return int(message_id)
 
     async def save(self) -> None:
         """It first waits until the events that have arrived are stored."""

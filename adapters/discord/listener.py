@@ -6,11 +6,13 @@ import time
 from collections.abc import Awaitable, Callable, Collection
 from contextlib import suppress
 from dataclasses import replace
+from datetime import timedelta
 from functools import partial
 from typing import TypeVar
 from weakref import WeakValueDictionary
 
 import discord
+from discord.utils import time_snowflake, utcnow
 
 from chatops.core.conversation import Incoming
 from chatops.core.errors import ChatopsError
@@ -37,6 +39,8 @@ T = TypeVar("T")
 log = logging.getLogger(__name__)
 _RETRY_SECONDS = 15 * 60
 _FINISH_SECONDS = 3
+_OLDEST_REQUEST = timedelta(hours=1)
+"""What was asked for before that may be wrong by now."""
 
 
 class Listener:
@@ -61,6 +65,8 @@ class Listener:
         self.bookmark = Bookmark(inbox, self._in_flight)
         self._missed_after: asyncio.Task[int | None]
         """Set by `on_new_session`, which comes before any other event."""
+        self._heard_until: dict[int, int] = {}
+        """The latest message of each server that this session has caught up on. One comes again after an outage."""
 
     def handlers(self) -> list[EventHandler]:
         return [
@@ -88,6 +94,7 @@ class Listener:
         await self._in_flight.cancel()
 
     def on_new_session(self) -> None:
+        self._heard_until.clear()
         self._missed_after = self._in_flight.start(_with_retries(self.bookmark.load))
         self._in_flight.start(_log_failure("session", self._catch_up_on_dms()))
 
@@ -96,7 +103,10 @@ class Listener:
 
     async def on_message(self, message: discord.Message) -> None:
         if str(message.author.id) != self._bot_id:
-            direct_channel_ids = [] if _guild_id(message) else [message.channel.id]
+            guild_id = _guild_id(message)
+            if guild_id in self._heard_until:
+                self._heard_until[guild_id] = message.id
+            direct_channel_ids = [] if guild_id else [message.channel.id]
             self.bookmark.advance(message.id, *direct_channel_ids)
             self._handle_in_order("message", message.channel.id, partial(self._parsed_message, message, is_edit=False))
 
@@ -120,9 +130,11 @@ class Listener:
             return
         channels: list[discord.TextChannel | discord.VoiceChannel | discord.Thread]
         channels = [*guild.text_channels, *guild.voice_channels, *guild.threads]
+        heard_until = self._heard_until.get(guild.id, 0)
+        self._heard_until[guild.id] = max((channel.last_message_id or 0 for channel in channels), default=0)
         for channel in channels:
             if channel.last_message_id:
-                catch_up = partial(self._catch_up, guild.id, channel.id, channel.last_message_id)
+                catch_up = partial(self._catch_up, guild.id, channel.id, channel.last_message_id, heard_until)
                 self._handle_in_order("channel's history", channel.id, catch_up)
 
     async def on_guild_join(self, guild: discord.Guild) -> None:
@@ -163,10 +175,13 @@ class Listener:
         for channel_id in self.bookmark.direct_channel_ids:
             self._handle_in_order("DM's history", channel_id, partial(self._catch_up, None, channel_id))
 
-    async def _catch_up(self, guild_id: int | None, channel_id: int, last_message_id: int | None = None) -> None:
-        """Takes the messages that were sent while the bot had no session."""
-        missed_after = await self._missed_after
-        if not missed_after or (last_message_id and last_message_id <= missed_after):
+    async def _catch_up(
+        self, guild_id: int | None, channel_id: int, last_message_id: int | None = None, heard_until: int = 0
+    ) -> None:
+        """Takes the messages that were sent while the bot had no session, or the server was unavailable."""
+        known_until = max(await self._missed_after or 0, heard_until)
+        missed_after = max(known_until, time_snowflake(utcnow() - _OLDEST_REQUEST))
+        if not known_until or (last_message_id and last_message_id <= missed_after):
             return
         for payload in await self._history.unanswered(str(channel_id), missed_after):
             author = discord.Object(payload["author"]["id"])

@@ -2,7 +2,7 @@
 
 import asyncio
 import json
-from contextlib import suppress
+from contextlib import asynccontextmanager, suppress
 
 from aiohttp import WSMsgType, web
 
@@ -151,6 +151,20 @@ class FakeDiscordGateway(FakeDiscordApi):
             "session_id": self.session_id,
             "resume_gateway_url": self.environment()["DISCORD_GATEWAY_URL"],
         }
+        self.queue_event("READY", ready)
+        await self.make_guild_available()
+
+    @asynccontextmanager
+    async def guild_outage(self):
+        """The session goes on, and never hears of what is said in the server meanwhile."""
+        await self.dispatch("GUILD_DELETE", {"id": GUILD, "unavailable": True})
+        intents = self.intents
+        self.intents &= ~GUILD_MESSAGES
+        yield
+        self.intents = intents
+        await self.make_guild_available()
+
+    async def make_guild_available(self):
         guild = {
             "id": GUILD,
             "unavailable": False,
@@ -158,5 +172,4 @@ class FakeDiscordGateway(FakeDiscordApi):
             "channels": [self.channel_event(each) for each in self.channels.values() if each["type"] == TEXT],
             "threads": self.threads(),
         }
-        self.queue_event("READY", ready)
         await self.dispatch("GUILD_CREATE", guild)

@@ -68,6 +68,21 @@ async def test_a_remark_from_before_the_bot_was_asked_is_no_follow_up_when_it_is
     assert await sql("SELECT text FROM turns WHERE kind = 'ask' ORDER BY id") == [("what is on it?",), ("and now?",)]
 
 
+async def test_after_a_servers_outage_only_what_was_missed_is_taken(team):
+    discord = team.platform
+    await team.start()
+    await team.ask("one")
+    await team.start()
+    await team.ask("two")
+    await sql("DELETE FROM turns")  # so that one which is taken again shows
+    discord.messages = {id_: each for id_, each in discord.messages.items() if "Hello" not in each["content"]}
+    async with discord.guild_outage():
+        missed = await discord.say("three")
+    await until(lambda: team.said(missed))
+    await team.rest()
+    assert await sql("SELECT text FROM turns WHERE kind = 'ask'") == [("three",)]
+
+
 async def test_a_message_waits_for_a_failing_database(start, platform_name, caplog):
     bot = await start()
     bot.inbox.failure = ChatopsError("The database failed: disk is full.")
