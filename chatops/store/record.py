@@ -273,6 +273,16 @@ class TurnRecord:
         return self.state in ("queued", "running")
 
     @property
+    def is_being_delivered(self) -> bool:
+        """It has ended, and its reader does not have all of its text yet."""
+        return self.ended is not None and self.outbox is not None and self.outbox.final_text is not None
+
+    @property
+    def is_being_written(self) -> bool:
+        """Stopping it would silence an answer, and end no job in the background."""
+        return self.is_being_delivered or (self.state == "running" and not self.detached)
+
+    @property
     def is_settled(self) -> bool:
         """It has ended, and its reader has everything."""
         return self.ended is not None and self.outbox is None

@@ -98,11 +98,8 @@ class Commands:
         candidates = [record for record in nearby if _could_be_stopped_by(record, stop)]
         if not candidates:
             return "Nothing is running."
-        target = max(candidates, key=lambda record: (_is_being_written(record), record.id))
-        if target.ended:  # only its delivery is left
-            await self._store.interrupt(target)
-            return ""
-        stopped = await self._withdrawals.stop_turn(target.id)
+        target = max(candidates, key=lambda record: (record.is_being_written, record.id))
+        stopped = await self._withdrawals.stop_turn(target)
         if stopped and not stopped.is_active and target.turn and target.pause:
             return "I have stopped waiting." if isinstance(target.pause, Time) else cancelled(target.turn.paused_call)
         return ""  # the answer itself says that it was stopped
@@ -127,7 +124,7 @@ def _next_check(record: TurnRecord, asker: Asker) -> str:
 
 def _could_be_stopped_by(record: TurnRecord, stop: TurnRecord) -> bool:
     is_earlier_question = record.kind == "ask" and record.id < stop.id
-    is_over = record.ended and not _is_being_written(record)
+    is_over = record.ended and not record.is_being_delivered
     if is_over or not is_earlier_question:
         return False
     is_outside_threads = stop.starts_thread
@@ -136,12 +133,7 @@ def _could_be_stopped_by(record: TurnRecord, stop: TurnRecord) -> bool:
         has_moved_here = bool(record.moved) and stop.direct and record.platform == stop.platform
         return is_here or has_moved_here
     # Anybody in a thread may silence the answer that is being written there.
-    return is_here and _is_being_written(record) and not (is_outside_threads or record.private)
-
-
-def _is_being_written(record: TurnRecord) -> bool:
-    is_being_delivered = record.ended and record.outbox and record.outbox.final_text
-    return bool(record.state == "running" or is_being_delivered) and not record.detached
+    return is_here and record.is_being_written and not (is_outside_threads or record.private)
 
 
 async def _list_tools(record: TurnRecord, asker: Asker) -> str:

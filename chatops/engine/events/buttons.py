@@ -64,11 +64,11 @@ class Buttons:
 
     async def stop(self, turn: str, user: str, channel: str) -> str | None:
         record = await self._find(turn, channel)
-        if not (record and record.is_active):
+        if not (record and (record.is_active or record.is_being_delivered)):
             return _ENDED
         if user != record.user and (refusal := await self._why_other_may_not_stop(record, user)):
             return refusal
-        return None if await self._withdrawals.stop_turn(record.id) else _ENDED
+        return None if await self._withdrawals.stop_turn(record) else _ENDED
 
     async def stop_by_reaction(self, message_id: str, user: str, channel: str) -> str | None:
         """On an answer that has ended, a reaction is only a reaction."""
@@ -78,7 +78,7 @@ class Buttons:
 
     async def _why_other_may_not_stop(self, record: TurnRecord, user: str) -> str | None:
         """Anybody who may use the bot there may silence an answer, but not end a job in the background."""
-        if record.private or record.detached or record.state != "running":
+        if record.private or not record.is_being_written:
             return "Only the person who asked can stop this."
         try:
             presser = await self._askers.identify(replace(record, user=user, name="", from_bot=False))

@@ -19,11 +19,14 @@ class Withdrawals:
 
     async def stop(self, channel: str, message_id: str) -> None:
         if record := await self._store.of_message(channel, message_id):
-            await self.stop_turn(record.id)
+            await self.stop_turn(record)
 
-    async def stop_turn(self, turn_id: int) -> TurnRecord | None:
-        """None if it had ended."""
-        stopped = await self._store.change(turn_id, partial(lifecycle.stop, now=time.time()), retry=True)
+    async def stop_turn(self, record: TurnRecord) -> TurnRecord | None:
+        """None if there was nothing left to stop."""
+        if record.is_being_delivered:
+            await self._store.interrupt(record)
+            return record
+        stopped = await self._store.change(record.id, partial(lifecycle.stop, now=time.time()), retry=True)
         if stopped and stopped.is_active:
             await self._store.interrupt(stopped)
         return stopped

@@ -61,6 +61,22 @@ async def test_stop_leaves_out_the_rest_of_an_answer_that_is_only_being_delivere
     assert [shown.text[:10] for shown in team.platform.replies(sent)] == ["word word ", "_Stopped._"]
 
 
+async def test_stop_leaves_out_the_rest_of_an_answer_that_follows_an_approval(team):
+    await team.start("@tool(confirm=True)\ndef clean() -> str:\n    return 'Clean.'")
+    team.model.script(Says(calls=[("clean", {})]), Says(["word " * 3000 + "END"]))
+    sent = await team.ask("clean up")
+    card = await team.card(sent)
+    team.platform.confirm_posts = confirm = asyncio.Event()
+    await team.platform.press(card, "Approve", "ann")
+    await team.sees(sent, "word")
+    await team.stored("ended")
+    await team.platform.say("stop", thread=sent)
+    await team.only_one_is_unfinished()
+    confirm.set()
+    await team.rest()
+    assert team.said(sent).endswith("_Stopped._") and "END" not in team.said(sent)
+
+
 async def test_asks_card_works_after_a_restart(bot):
     bot.model.script(Says(calls=[("open_ticket", {"title": "Disk"})]), "Opened.")
     sent = await bot.platform.command("open one")
