@@ -3,6 +3,7 @@
 import pytest
 
 from tests.fakes.model import Says
+from tests.fakes.team import sql
 
 TOOLS = """
 @tool(roles=["sre"], read_only=True)
@@ -35,6 +36,14 @@ async def test_a_long_thread_does_not_crowd_out_the_top_level(team):
         await team.platform.say(f"REPLY{number} " + "so hungry " * 60, thread=thread, mention=False)
     found = await read(team)
     assert ("DiskFull" in found, "REPLY29" in found, "REPLY0" in found) == (True, True, False)
+
+
+async def test_a_reading_that_was_shortened_leaves_no_copy_of_the_messages(team):
+    await team.start(result_characters=2000)
+    for number in range(30):
+        await team.platform.say(f"REMARK{number} " + "so hungry " * 20, mention=False)
+    assert "REMARK" in await read(team)
+    assert "REMARK" not in str(await sql("SELECT progress FROM turns"))
 
 
 async def test_a_teams_own_tool_of_that_name_keeps_its_result_in_the_history(team):

@@ -258,8 +258,9 @@ def _end(
 
 def _without_read_messages(turn: Turn) -> Turn:
     """Keeps only the first line of what `read_channel` gave. Deleting a message could not reach a copy in a result."""
+    named = [call for call in turn.calls if call.name == "read_channel" and call.result]
     # A team may have its own tool of that name, and version 0.1 did not mark the calls of built-ins.
-    readings = [call for call in turn.calls if call.name == "read_channel" and str(call.result).startswith("I read ")]
+    readings = [call for call in named if call.built_in or str(call.result).startswith("I read ")]
     return turn.with_calls(*(replace(call, result=str(call.result).partition("\n")[0]) for call in readings))
 
 
