@@ -204,6 +204,7 @@ class TurnRun:
                     raise
                 first_refusal = error
                 self._model = self._model.fallback
+                self._preamble.offer.undo_narrowing()
                 self._window = HistoryWindow(self._model, self._opening.history, self._opening.summary, self._redactor)
 
     def _leave_out_cause(self, error: ModelError) -> bool:

@@ -69,6 +69,7 @@ class Offer:
         self._toolbox = toolbox
         self._hidden = hidden
         self._usable = [tool for name, tool in toolbox.by_name.items() if name not in hidden]
+        self._first_budget = budget
         self._set_budget(budget)
 
     def _set_budget(self, budget: int) -> None:
@@ -85,6 +86,9 @@ class Offer:
             return False
         self._set_budget(taken // 2)
         return True
+
+    def undo_narrowing(self) -> None:
+        self._set_budget(self._first_budget)
 
     def get(self, name: str) -> Tool | None:
         if self._search and name == self._search.name:

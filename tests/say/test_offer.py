@@ -179,12 +179,12 @@ async def test_a_model_whose_small_window_nobody_stated_gets_fewer_tools_and_kee
         await say({"query": "Hello"})
 
 
-async def test_a_context_that_stays_full_turns_to_the_fallback_with_the_history(model):
-    say, memory = Say(fallback_model="large"), {"query": "My word is APPLE"}
-    await say(memory)
+async def test_a_context_that_stays_full_turns_to_the_fallback_with_the_history_and_the_tools(model):
+    say, memory = Say(fallback_model="large", tools=widgets(20, words=100)), {"query": "My word is APPLE"}
+    offered = (await say(memory)).offered
     model.respond = lambda body: "Fine." if body["model"] == "large" else model.too_long
     answer = await say(memory | {"query": "Hello"})
-    assert answer.text == "Fine." and "APPLE" in str(answer.prompt)
+    assert answer.text == "Fine." and "APPLE" in str(answer.prompt) and answer.offered == offered
     model.respond = lambda body: model.too_long
     with pytest.raises(ChatopsError, match=r"no room.*large.*no room"):
         await say({"query": "Hello"})
