@@ -98,13 +98,13 @@ class History:
         quotes = list(quotes)
         with suppress(TimeoutError):
             async with asyncio.timeout(_COMPLETION_SECONDS):
+                for position, quote in enumerate(quotes):  # first, so that `forget` finds them however slow Graph is
+                    quotes[position] = replace(quote, user=await self._directory.user_of(place, quote.user))
                 for position, quote in enumerate(quotes[:_MAX_QUOTES_READ]):
                     whole = self.heard.find(place, quote.id) or await self._message(message, quote.id)
                     quotes[position] = replace(whole, name=whole.name or quote.name) if whole else quote
                 if may_have_files and (stored := await self._message(message, message.id)):
                     message = _with_files_of(stored, message)
-                for position, quote in enumerate(quotes):
-                    quotes[position] = replace(quote, user=await self._directory.user_of(place, quote.user))
         return replace(message, quotes=tuple(quotes))
 
     async def download(self, attachment: Attachment, limit: int) -> bytes:
