@@ -170,6 +170,8 @@ async def test_the_bot_keeps_out_who_was_meant(team):
     [
         ("tools.Restart_Pod.roles = []", "restart_pod"),
         ('tools."restrat_*".roles = []', "restart_pod"),
+        ('tools."restart_*".timeout = 30\ntools.restart_pd.roles = []', "restart_pod"),
+        ('tools."*".timeout = 30\ntools."restrat_*".roles = []', "restart_pod"),
         ('channels."slack:C1".tools = ["restart_pods"]', "restart_pod"),
         ('channels."slack:C1".knowledge = ["Payments"]', "payments"),
     ],
@@ -178,3 +180,9 @@ async def test_a_misspelling_that_leaves_something_open_stops_the_start(team, to
     Path("knowledge/payments").mkdir(parents=True)
     with pytest.raises(ChatopsError, match=f"Did you mean {meant}"):
         await team.start('@tool\ndef restart_pod():\n    """Restart it."""', toml)
+
+
+async def test_a_pattern_for_a_subfolder_stops_the_start(team):
+    Path("knowledge/payments").mkdir(parents=True)
+    with pytest.raises(ChatopsError, match="knowledge takes no patterns"):
+        await team.start(None, 'channels."slack:C1".knowledge = ["pay*"]')

@@ -12,6 +12,7 @@ from tempfile import TemporaryDirectory
 from ..core.errors import ChatopsError
 from ..core.settings import Settings
 from ..engine.access.misspellings import check_spelling
+from ..engine.access.profiles import check_folders
 from ..engine.access.rights import check_roles
 from ..engine.tool_calls.built_ins import CHAT_BUILT_INS
 from ..knowledge.folder import scan
@@ -107,8 +108,8 @@ class FolderChecks:
             table = f'[channels."{channel_pattern}"]'
             for pattern in profile.tools:
                 findings += self._check_tool_pattern(f"{pattern!r} in {table}", pattern, tool_names)
-            for subfolder in profile.knowledge:
-                findings += self._check_subfolder(table, subfolder)
+        for problem in check_folders(self._settings):
+            findings.append(fault(problem, "Correct the name, or make the folder."))
         for finding in findings or [ok(f"{counted(len(profiles), 'profile')} defined.")]:
             yield finding
 
@@ -164,9 +165,3 @@ class FolderChecks:
             similar = get_close_matches(pattern, tool_names, n=1)
             advice = f"Did you mean {similar[0]}?" if similar else "`chatops tools` lists them."
             yield fault(f"{subject} matches no tool.", advice)
-
-    def _check_subfolder(self, table: str, subfolder: str) -> Iterator[Finding]:
-        path = self._settings.knowledge_dir / subfolder.strip("/")
-        if not path.exists():
-            advice = "Correct the name, or make the folder."
-            yield fault(f"{table} names the subfolder {path}, which does not exist.", advice)

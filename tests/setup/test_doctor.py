@@ -100,6 +100,10 @@ async def test_a_fallback_does_not_hide_a_broken_model(model, examine):
         ('[channels."slack:C1"]\ntools = ["restrat"]', "matches no tool. Did you mean restart?"),
         ('[tools."billing_*"]\nconfirm = true', '[tools."billing_*"] matches no tool'),
         ('[channels."slack:C1"]\nknowledge = ["payments"]', "knowledge/payments, which does not exist"),
+        (
+            '[channels."slack:C1"]\nknowledge = ["pay"]\n[channels."slack:C2"]\nknowledge = ["pay/pci"]',
+            "keep all of pay",
+        ),
         ('[schedules.daily]\ncron = "daily"\nchannel = "slack:C1"\nprompt = "Hi"', "[schedules.daily]"),
     ],
 )

@@ -12,7 +12,7 @@ from ...core.errors import ChatopsError
 from ...core.settings import Settings
 from ...tooling.catalog import Catalog
 from ...tooling.tool import Tool
-from .profiles import matches
+from .profiles import is_pattern, matches
 
 log = logging.getLogger(__name__)
 
@@ -63,15 +63,20 @@ def _misspelt_folders(settings: Settings) -> dict[str, str]:
 
 def _misspelt(subjects: dict[str, str], names: Collection[str]) -> dict[str, str]:
     """The problem of each name that a pattern narrowly misses. `subjects` says what a message calls each pattern."""
-    left_open = [name for name in names if not matches(subjects, name)]
     problems = {}
     for pattern, subject in subjects.items():
         if matches([pattern], *names):
             continue
-        for name in left_open:
-            if _is_similar(pattern.lower(), name.lower()):
+        siblings = [other for other in subjects if not _is_broader(other, pattern)]
+        for name in names:
+            if _is_similar(pattern.lower(), name.lower()) and not matches(siblings, name):
                 problems[name] = f"{subject} in chatops.toml matches nothing. Did you mean {name}?"
     return problems
+
+
+def _is_broader(other: str, pattern: str) -> bool:
+    """A name that only such an entry matches may still lack what `pattern` was meant to give it."""
+    return matches([other], pattern) if is_pattern(pattern) else is_pattern(other)
 
 
 def _is_similar(pattern: str, name: str) -> bool:

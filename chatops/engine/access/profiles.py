@@ -39,22 +39,6 @@ class Profiles:
         self._model = model
         self._setups: dict[tuple[str, ...], ChannelSetup] = {}
 
-    def _check(self) -> None:
-        """A profile that silently matched nothing would leave open what it was meant to keep to itself."""
-        settings = self._settings
-        everywhere = self._folders(settings.channels.values())
-        for key, profile in settings.channels.items():
-            own = self._folders([profile])
-            for folder in own:
-                if not (settings.knowledge_dir / folder).is_dir():
-                    log.error('[channels."%s"] names the knowledge subfolder %s, which is not there.', key, folder)
-                for outer in everywhere - own:
-                    if folder.startswith(f"{outer}/"):
-                        raise ChatopsError(
-                            f'[channels."{key}"] names {folder}, but other profiles keep all of {outer}. '
-                            f"Name {outer} here too, or move the folder out of it."
-                        )
-
     def of(self, channel: str, aliases: Sequence[str] = ()) -> ChannelSetup:
         """Where several profiles match, they add up; on a setting, patterns lose to names and names to the id."""
         keys = [key for key in self._settings.channels if matches([key], channel, *aliases)]
@@ -64,7 +48,8 @@ class Profiles:
 
     def all(self) -> list[ChannelSetup]:
         """The default first. Building them is what finds a profile's faults."""
-        self._check()
+        for problem in check_folders(self._settings):
+            log.error("%s", problem)
         return [self._setup(()), *(self._setup((key,)) for key in self._settings.channels)]
 
     def _setup(self, keys: tuple[str, ...]) -> ChannelSetup:
@@ -78,15 +63,43 @@ class Profiles:
             if self._model:
                 options |= {"model": self._model, "fallback_model": None}
             say = Say(tools=[tools], settings=self._settings, **options)
-            hidden = sorted(self._folders(everywhere) - self._folders(here))
+            hidden = sorted(kept_folders(self._settings, everywhere) - kept_folders(self._settings, here))
             has_reserved = any(profile.knowledge or profile.tools for profile in here)
             self._setups[keys] = ChannelSetup(say, [self._settings, *here], tuple(hidden), has_reserved)
         return self._setups[keys]
 
-    def _folders(self, profiles: Iterable[ChannelProfile]) -> set[str]:
-        root = self._settings.knowledge_dir
-        named = (PurePosixPath(folder.strip("/")).as_posix() for profile in profiles for folder in profile.knowledge)
-        return {folder if (root / folder).is_dir() else folder.removeprefix(f"{root.name}/") for folder in named}
+
+def kept_folders(settings: Settings, profiles: Iterable[ChannelProfile]) -> set[str]:
+    """The subfolders of the knowledge folder that those profiles name."""
+    root = settings.knowledge_dir
+    named = (PurePosixPath(folder.strip("/")).as_posix() for profile in profiles for folder in profile.knowledge)
+    return {folder if (root / folder).is_dir() else folder.removeprefix(f"{root.name}/") for folder in named}
+
+
+def check_folders(settings: Settings) -> list[str]:
+    """Raises for an entry that can never work. Returns a message for each folder that may be still to come."""
+    everywhere = kept_folders(settings, settings.channels.values())
+    missing = []
+    for key, profile in settings.channels.items():
+        table = f'[channels."{key}"]'
+        own = kept_folders(settings, [profile])
+        for folder in sorted(own):
+            path = settings.knowledge_dir / folder
+            if not path.is_dir():
+                if is_pattern(folder):
+                    raise ChatopsError(f"{table} names {folder}, but knowledge takes no patterns. Name each subfolder.")
+                missing.append(f"{table} names the subfolder {path}, which does not exist.")
+            for outer in everywhere - own:
+                if folder.startswith(f"{outer}/"):
+                    raise ChatopsError(
+                        f"{table} names {folder}, but other profiles keep all of {outer}. "
+                        f"Name {outer} here too, or move the folder out of it."
+                    )
+    return missing
+
+
+def is_pattern(entry: str) -> bool:
+    return any(wildcard in entry for wildcard in "*?[")
 
 
 def matches(patterns: Iterable[str], *names: str) -> bool:
