@@ -14,6 +14,8 @@ _MARKER = re.compile(r"[\\`*~\[\]|]|(?<![^\W_])_|^[#>]", re.MULTILINE)
 """A character that needs a backslash. No rule looks ahead, so escaped text only grows, as a stream must."""
 _MARKUP_OR_URL = re.compile(r"```[\s\S]*?```|`[^`\n]*`|<[^<>]*>|(https?://(?:(?!&[lg]t;)[^\s<>|`\u200b])+)")
 """In mrkdwn: code, a link, or an address that is neither."""
+_INSIDE_LINK_OR_MENTION = re.compile(r"(?<=:)(?=//)|(?<=\S\.)(?=[^\W\d_])|(?<=@)(?=here|channel|everyone)")
+"""Slack also links a bare domain."""
 _AFTER_URL = ".,:;!?'\"*_~…"
 
 
@@ -28,7 +30,7 @@ def escape(text: str) -> str:
 
 def inert(text: str) -> str:
     """For a file's comment, which takes no option against unfurling. A word joiner breaks up links and mentions."""
-    return re.sub("(?<=:)(?=//)|(?<=@)(?=here|channel|everyone)", "\u2060", escape(text))
+    return _INSIDE_LINK_OR_MENTION.sub("\u2060", escape(text))
 
 
 def with_links(mrkdwn: str) -> str:

@@ -17,6 +17,7 @@ from .directory import Directory
 from .ids import bare
 
 _LOOK_BACK_SECONDS = 10
+_A_DAY = 86400
 _UNINVITED = "I cannot write here. Invite me to this channel with `/invite`, or send me a direct message."
 
 
@@ -33,6 +34,8 @@ class Messages:
         """A thread's messages include its root."""
         method = "conversations.replies" if thread else "conversations.history"
         arguments |= {"channel": bare(place.channel), "ts": thread, "oldest": f"{max(since, 0):.6f}"}
+        if not thread:  # without an end, Slack begins with the oldest messages
+            arguments.setdefault("latest", f"{time.time() + _A_DAY:.6f}")
         return [message async for message in self._api.paginate(method, "messages", max_pages, **arguments)]
 
     async def read_own(self, place: Place, thread: str, since: float, **arguments: Any) -> list[Json]:

@@ -436,6 +436,7 @@ class SlackApi(Platform):
         files = dict(self.files[file["id"]] for file in args["files"])
         require(None not in files.values(), "file_not_found")
         result = self._post({**args, "channel": args["channel_id"]}, {"text": args.get("initial_comment", "")})
+        self.pings += ADDRESS.findall(args.get("initial_comment", ""))
         self.shown[result["ts"]].files = files
         result["message"]["files"] = [{"name": name} for name in files]
 
@@ -467,6 +468,9 @@ class SlackApi(Platform):
 
     def api_conversations_history(self, args):
         roots = [message for message in self._since(args) if message.get("thread_ts", message["ts"]) == message["ts"]]
+        if "oldest" in args and "latest" not in args:  # as users of the real one report, it then begins at `oldest`
+            page = self._page("messages", roots, args)
+            return page | {"messages": page["messages"][::-1]}
         return self._page("messages", roots[::-1], args)
 
     def api_conversations_replies(self, args):

@@ -114,6 +114,13 @@ async def test_a_channel_is_read_with_new_replies_to_old_threads(slack, bot):
     assert await bot.adapter.read_channel(Place("slack:COPS"), 0) is None
 
 
+async def test_of_a_busy_channel_the_latest_messages_are_read(slack, bot):
+    first, message = await bot.hear("first", mention=False)
+    for number in range(2500):
+        slack.keep(first.channel, {"user": first.user, "text": f"Remark {number}"})
+    assert (await bot.adapter.read_channel(message.place, message.at))[-1].text == "Remark 2499"
+
+
 async def test_attachments_come_only_from_slack(slack, bot):
     _, message = await bot.hear("see this", files={"app.log": b"boom"})
     assert await bot.adapter.download(message.attachments[0], 4) == b"boom"
