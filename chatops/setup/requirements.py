@@ -12,10 +12,12 @@ _LOCK = Path(__file__).with_name("requirements.lock")
 _EXTRAS = ("local", "postgres", "tools")
 _DEFAULT_EXTRAS = ("postgres", "tools")
 _HEADING = "# chatops, and what it needs. After an upgrade, `chatops pin` sets these lines anew and keeps your own."
+_MARK = "  # for chatops"
+"""By this, a later version knows the pins that it no longer needs."""
 
 
 def pinned_requirements(extras: Collection[str] = _DEFAULT_EXTRAS) -> str:
-    lines = [_HEADING, requirement(",".join(sorted(extras))), *_pins(extras)]
+    lines = [_HEADING, requirement(",".join(sorted(extras))), *(pin + _MARK for pin in _pins(extras))]
     return "".join(f"{line}\n" for line in lines)
 
 
@@ -44,8 +46,9 @@ def _repinned(old: str, added_extras: list[str]) -> str:
     pinned = {_name(line) for line in new.splitlines()}
 
     def is_replaced(line: str) -> bool:
+        is_ours = line == _HEADING or line.endswith(_MARK) or _name(line) == DISTRIBUTION
         is_plain_pin = bool(re.match(r"[\w.-]+==", line))
-        return line == _HEADING or _name(line) == DISTRIBUTION or (is_plain_pin and _name(line) in pinned)
+        return is_ours or (is_plain_pin and _name(line) in pinned)
 
     return new + "".join(f"{line}\n" for line in old.splitlines() if not is_replaced(line))
 

@@ -12,7 +12,7 @@ FILE = Path("requirements.txt")
 
 def requirements():
     lines = [line for line in FILE.read_text().splitlines() if not line.startswith("#")]
-    return [Requirement(line) for line in lines]
+    return [Requirement(line.partition("  #")[0]) for line in lines]
 
 
 def needed_here(requirement):
@@ -37,7 +37,8 @@ async def test_init_pins_all_that_is_needed_and_nothing_else():
 
 async def test_pin_sets_our_lines_and_keeps_the_teams():
     own = "# For Grafana\nmcp-grafana==1.0\nsqlalchemy[mysql]==2.1.10\n-r more.txt\n"
-    FILE.write_text(f"chatops-say[postgres] @ git+https://example.com/old.git@abc\nPyYAML==1.0\n{own}")
+    ours = "chatops-say[postgres] @ git+https://example.com/old.git@abc\nPyYAML==1.0\ndropped==1  # for chatops\n"
+    FILE.write_text(ours + own)
 
     assert (await chatops("pin", "local")).code == 0
     first = FILE.read_text()
@@ -45,7 +46,7 @@ async def test_pin_sets_our_lines_and_keeps_the_teams():
 
     assert FILE.read_text() == first and first.endswith(own)
     assert "\nchatops-say[local,postgres] @ file://" in first and "\nonnxruntime==" in first
-    assert not [gone for gone in ("old.git", "PyYAML==1.0", "matplotlib") if gone in first]
+    assert not [gone for gone in ("old.git", "PyYAML==1.0", "dropped", "matplotlib") if gone in first]
 
 
 async def test_pin_refuses_what_it_cannot_do_and_loses_nothing():
