@@ -75,6 +75,7 @@ async def test_stop_is_for_those_who_may_use_the_bot(ops):
     assert "not allowed" in await stop("eve")
     assert await stop("bob") is None
     await ops.sees(sent, "Stopped.")
+    await ops.rest()  # the platform shows the text before the bot has recorded its delivery
     assert "already ended" in await stop("ann")
 
 
