@@ -93,6 +93,7 @@ class Discord(PacedAdapter):
             listener.handlers(),
             listener.on_unparsed,
             listener.on_new_session,
+            listener.on_guild_available,
         )
         self._tasks.start(listener.bookmark.keep_saving())
         self._tasks.start(self._commands.register_for_dms())

@@ -12,6 +12,7 @@ import discord
 import orjson
 
 from chatops.core.errors import ChatopsError
+from chatops.core.tasks import Tasks
 from chatops.platform.http import Json
 from chatops.platform.pacing.retries import backoff
 
@@ -25,6 +26,7 @@ EventHandler = Callable[..., Coroutine[Any, Any, None]]
 """Its name is that of a discord.py event, such as `on_message`."""
 UnparsedHandler = Callable[[str, Json], None]
 """Takes the name and the data of a gateway event that discord.py could not parse."""
+GuildHandler = Callable[[discord.Guild], Coroutine[Any, Any, None]]
 
 _LONGEST_BACKOFF = 120
 _FEW_SESSIONS = 100
@@ -47,7 +49,13 @@ class _Client(discord.Client):
     The library's own `heartbeat_timeout` is fixed before Discord has said how often the heartbeats come.
     """
 
-    def __init__(self, connector: RedirectingConnector, reads_all: bool, on_new_session: Callable[[], None]) -> None:
+    def __init__(
+        self,
+        connector: RedirectingConnector,
+        reads_all: bool,
+        on_new_session: Callable[[], None],
+        on_ready_guild: GuildHandler,
+    ) -> None:
         super().__init__(
             intents=discord.Intents(guilds=True, guild_messages=True, dm_messages=True, message_content=reads_all),
             connector=connector,
@@ -57,6 +65,8 @@ class _Client(discord.Client):
         )
         self._connector = connector
         self._on_new_session = on_new_session
+        self._on_ready_guild = on_ready_guild
+        self._tasks = Tasks()
         self._last_frame = "{}"
         self._in_session = False
         self._heartbeat_interval = math.inf
@@ -90,6 +100,7 @@ class _Client(discord.Client):
 
     async def on_connect(self) -> None:
         self._on_new_session()
+        self._tasks.start(self._report_guilds_when_ready())
         await self.on_resumed()
 
     async def on_resumed(self) -> None:
@@ -116,6 +127,14 @@ class _Client(discord.Client):
     async def close(self) -> None:
         await super().close()
         self._cancel_drop_timer()
+        await self._tasks.cancel()
+
+    async def _report_guilds_when_ready(self) -> None:
+        """discord.py sends no `on_guild_available` for a server that arrives just as it stops waiting for them."""
+        await self.wait_for("ready")  # an `on_ready` handler would also be called after `close`, and fail
+        for guild in self.guilds:
+            if not guild.unavailable:
+                await self._on_ready_guild(guild)
 
     def _cancel_drop_timer(self) -> None:
         if self._drop_timer:
@@ -131,6 +150,7 @@ class Gateway:
         handlers: Sequence[EventHandler],
         on_unparsed: UnparsedHandler,
         on_new_session: Callable[[], None],
+        on_ready_guild: GuildHandler,
     ) -> None:
         self._api = api
         self._token = token
@@ -138,6 +158,7 @@ class Gateway:
         self._handlers = handlers
         self._on_unparsed = on_unparsed
         self._on_new_session = on_new_session
+        self._on_ready_guild = on_ready_guild
         self._client: _Client | None = None
         self._why_down = _DOWN
 
@@ -172,7 +193,7 @@ class Gateway:
 
     async def _run_client(self) -> None:
         connector = RedirectingConnector(self._settings.discord_api_url, self._settings.discord_gateway_url)
-        self._client = _Client(connector, self._api.has_message_content, self._on_new_session)
+        self._client = _Client(connector, self._api.has_message_content, self._on_new_session, self._on_ready_guild)
         for handler in self._handlers:
             self._client.event(handler)
         async with self._client:

@@ -1,6 +1,7 @@
 """Discord sends a new session nothing of what was said before it."""
 
 import json
+import time
 
 import pytest
 
@@ -81,6 +82,19 @@ async def test_after_a_servers_outage_only_what_was_missed_is_taken(team):
     await until(lambda: team.said(missed))
     await team.rest()
     assert await sql("SELECT text FROM turns WHERE kind = 'ask'") == [("three",)]
+
+
+async def test_a_server_that_arrives_as_the_library_stops_waiting_is_caught_up_on(team):
+    discord = team.platform
+    await team.start()
+    await team.ask("one")
+    await team.start()
+    async with discord.guild_outage():
+        missed = await discord.say("two")
+    time.sleep(0.2)  # holds the loop, so that the server and the end of the wait come together
+    await until(lambda: team.said(missed))
+    await team.rest()
+    assert await sql("SELECT text FROM turns WHERE kind = 'ask' ORDER BY id") == [("one",), ("two",)]
 
 
 async def test_a_message_waits_for_a_failing_database(start, platform_name, caplog):
