@@ -12,7 +12,7 @@ from ...core.errors import ChatopsError
 from ...core.settings import Settings
 from ...tooling.catalog import Catalog
 from ...tooling.tool import Tool
-from .profiles import is_pattern, matches
+from .profiles import looks_like_pattern, matches
 
 log = logging.getLogger(__name__)
 
@@ -76,7 +76,7 @@ def _misspelt(subjects: dict[str, str], names: Collection[str]) -> dict[str, str
 
 def _is_broader(other: str, pattern: str) -> bool:
     """A name that only such an entry matches may still lack what `pattern` was meant to give it."""
-    return matches([other], pattern) if is_pattern(pattern) else is_pattern(other)
+    return matches([other], pattern) if looks_like_pattern(pattern) else looks_like_pattern(other)
 
 
 def _is_similar(pattern: str, name: str) -> bool:

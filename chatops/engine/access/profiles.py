@@ -86,7 +86,7 @@ def check_folders(settings: Settings) -> list[str]:
         for folder in sorted(own):
             path = settings.knowledge_dir / folder
             if not path.is_dir():
-                if is_pattern(folder):
+                if looks_like_pattern(folder):
                     raise ChatopsError(f"{table} names {folder}, but knowledge takes no patterns. Name each subfolder.")
                 missing.append(f"{table} names the subfolder {path}, which does not exist.")
             for outer in everywhere - own:
@@ -98,7 +98,8 @@ def check_folders(settings: Settings) -> list[str]:
     return missing
 
 
-def is_pattern(entry: str) -> bool:
+def looks_like_pattern(entry: str) -> bool:
+    """An unclosed bracket counts too, unlike in an id: it is most likely a mistyped pattern."""
     return any(wildcard in entry for wildcard in "*?[")
 
 
