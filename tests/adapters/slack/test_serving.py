@@ -47,17 +47,22 @@ async def test_stop_ends_the_answer_in_its_message(bot):
     assert len(bot.platform.replies(sent)) == 1 and not bot.platform.streams and bot.platform.refused == []
 
 
-async def test_stop_leaves_out_the_rest_of_an_answer_that_is_only_being_delivered(team):
-    await team.start()
-    team.platform.confirm_posts = confirm = asyncio.Event()
-    team.model.script(Says(["word " * 3000 + "END"]))
-    sent = await team.platform.say("a long one")
+async def stop_during_delivery(team, sent, confirm):
+    """`confirm` holds back the first post of the answer until the stop has been handled."""
     await team.sees(sent, "word")
     await team.stored("ended")
     await team.platform.say("stop", thread=sent)
     await team.only_one_is_unfinished()
     confirm.set()
     await team.rest()
+
+
+async def test_stop_leaves_out_the_rest_of_an_answer_that_is_only_being_delivered(team):
+    await team.start()
+    team.platform.confirm_posts = confirm = asyncio.Event()
+    team.model.script(Says(["word " * 3000 + "END"]))
+    sent = await team.platform.say("a long one")
+    await stop_during_delivery(team, sent, confirm)
     assert [shown.text[:10] for shown in team.platform.replies(sent)] == ["word word ", "_Stopped._"]
 
 
@@ -68,12 +73,7 @@ async def test_stop_leaves_out_the_rest_of_an_answer_that_follows_an_approval(te
     card = await team.card(sent)
     team.platform.confirm_posts = confirm = asyncio.Event()
     await team.platform.press(card, "Approve", "ann")
-    await team.sees(sent, "word")
-    await team.stored("ended")
-    await team.platform.say("stop", thread=sent)
-    await team.only_one_is_unfinished()
-    confirm.set()
-    await team.rest()
+    await stop_during_delivery(team, sent, confirm)
     assert team.said(sent).endswith("_Stopped._") and "END" not in team.said(sent)
 
 
